@@ -1,0 +1,1 @@
+"""The idx command: terminal output and the web page."""

@@ -1,0 +1,1 @@
+"""From files to features: walk, decode, pyramid, neighborhoods, signature."""

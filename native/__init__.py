@@ -1,0 +1,1 @@
+"""Compiles the Python kernels once, and loads their machine code afterwards."""

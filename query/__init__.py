@@ -1,0 +1,1 @@
+"""Shortlists, divergences, ranking and copies."""

@@ -1,0 +1,42 @@
+"""Every failure that steerdex expects. Each message names the cause and the next step."""
+
+
+class SteerdexError(Exception):
+    """The base of all expected failures."""
+
+
+class UsageError(SteerdexError, ValueError):
+    """An option or argument that cannot be right."""
+
+
+class PictureError(SteerdexError):
+    """A picture that cannot be read or described."""
+
+
+class MissingDecoderError(PictureError):
+    """A picture whose format needs an extra that is not installed."""
+
+
+class IndexNotFoundError(SteerdexError):
+    """No index where one was expected."""
+
+
+class FormatError(SteerdexError):
+    """An index of a format or with settings that cannot be used here."""
+
+
+class IndexBusyError(SteerdexError):
+    """Another writer holds the index."""
+
+
+class StorageError(SteerdexError):
+    """The index cannot be read or written: a full disk, a read-only folder."""
+
+
+class DamagedIndexError(SteerdexError):
+    """A file of the index is missing, cut short or altered."""
+
+    def __init__(self, file: object, fault: str) -> None:
+        super().__init__(f"{file} {fault}; run `idx check --repair`")
+        self.file = str(file)
+        self.fault = fault
