@@ -1,0 +1,50 @@
+"""A weighted semaphore."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Budget:
+    """Shares `capacity` among threads, in order of arrival, so a large claim never starves."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._held = 0
+        self._waiting: deque[object] = deque()
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
+
+    @contextmanager
+    def hold(self, amount: int) -> Iterator[None]:
+        """Wait until `amount` is free and keep it. An amount above the capacity runs alone."""
+        self.acquire(amount)
+        try:
+            yield
+        finally:
+            self.release(amount)
+
+    def acquire(self, amount: int) -> None:
+        with self._lock:
+            if self._waiting or not self._fits(amount):
+                self._wait_for_turn(amount)
+            self._held += amount
+
+    def release(self, amount: int) -> None:
+        with self._lock:
+            self._held -= amount
+            if self._waiting:
+                self._changed.notify_all()
+
+    def _fits(self, amount: int) -> bool:
+        return self._held == 0 or self._held + amount <= self.capacity
+
+    def _wait_for_turn(self, amount: int) -> None:
+        ticket = object()
+        self._waiting.append(ticket)
+        try:
+            self._changed.wait_for(lambda: self._waiting[0] is ticket and self._fits(amount))
+        finally:
+            self._waiting.remove(ticket)
+            self._changed.notify_all()
