@@ -25,9 +25,10 @@ class Budget:
         finally:
             self.release(amount)
 
-    def acquire(self, amount: int) -> None:
+    def acquire(self, amount: int, wait: bool = True) -> None:
+        """Take `amount`; without `wait`, at once, even if that exceeds the capacity."""
         with self._lock:
-            if self._waiting or not self._fits(amount):
+            if wait and (self._waiting or not self._fits(amount)):
                 self._wait_for_turn(amount)
             self._held += amount
 

@@ -1,40 +1,104 @@
 """The one way in: `decode`."""
 
-import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from steerdex.indexer.decoding.budget import Budget
+from steerdex.indexer.decoding.formats import identify, reader_of
+from steerdex.indexer.decoding.header import OUT_OF_MEMORY, RGB_BYTES, TOO_LARGE, Header
+from steerdex.indexer.decoding.orientation import upright, upright_size
+from steerdex.indexer.decoding.quiet import QUIET
 from steerdex.store.errors import PictureError
 
-HEAD_BYTES = 64
-MAX_PIXELS = 300_000_000
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".gif", ".bmp"})
+# Three 4K float pictures or twenty 12-megapixel photos at once, which an 8 GB laptop can spare.
+PIXEL_MEMORY = 2**30
+
+Source = bytes | Image.Image | np.ndarray
+
+
+class _ThisThread(threading.local):
+    open_pictures = 0
+
+
+_pixel_budget = Budget(PIXEL_MEMORY)
+_this_thread = _ThisThread()
 
 
 @dataclass(frozen=True)
 class Picture:
+    """Upright 8-bit sRGB pixels in mode "RGB" or "L", and the size of the upright original."""
+
     image: Image.Image
     size: tuple[int, int]
 
 
-def looks_like_picture(head: bytes) -> bool:
-    return head.startswith((b"\xff\xd8\xff", b"\x89PNG"))
-
-
 @contextmanager
-def decode(
-    source: bytes | Image.Image | np.ndarray, shortest_side: int | None = None
-) -> Iterator[Picture]:
+def decode(source: Source, shortest_side: int | None = None) -> Iterator[Picture]:
+    """Decode a file's bytes, a Pillow image or an array; raise `PictureError` if it cannot be.
+
+    With `shortest_side`, a format that can be decoded smaller at less cost is, as long as both
+    sides keep that length. The picture counts against `PIXEL_MEMORY` until the block ends.
+    """
     try:
-        if isinstance(source, np.ndarray):
-            source = Image.fromarray(source)
-        elif isinstance(source, bytes):
-            source = Image.open(io.BytesIO(source))
-        image = ImageOps.exif_transpose(source).convert("RGB")
+        with QUIET:
+            header = _read_header(source, shortest_side)
     except Exception as error:
-        raise PictureError("not a picture") from error
-    yield Picture(image, image.size)
+        _refuse(source, error)
+    share = header.memory
+    if header.orientation != 1 and not header.is_reduced:
+        share += header.size[0] * header.size[1] * RGB_BYTES
+    # A thread that waited while it held another picture could be waiting for itself.
+    _pixel_budget.acquire(share, wait=not _this_thread.open_pictures)
+    _this_thread.open_pictures += 1
+    try:
+        try:
+            with QUIET:
+                picture = _load(header)
+        except Exception as error:
+            _refuse(source, error)
+        del header  # It keeps the decoder's buffers alive.
+        yield picture
+    finally:
+        _this_thread.open_pictures -= 1
+        _pixel_budget.release(share)
+
+
+def _read_header(source: Source, shortest_side: int | None) -> Header:
+    if not isinstance(source, bytes):
+        from steerdex.indexer.decoding import in_memory
+
+        file = in_memory.unread_file(source)
+        if file is None:
+            return in_memory.read(source)
+        source = file
+    known = identify(source)
+    if known is None:
+        raise PictureError("not a picture in a known format" if source else "empty file")
+    return reader_of(known)(source, shortest_side)
+
+
+def _load(header: Header) -> Picture:
+    image = upright(header.load(), header.orientation)
+    image.info = {}  # The tag and the profile are spent; nothing may apply them again.
+    if header.is_reduced:
+        return Picture(image, upright_size(header.size, header.orientation))
+    return Picture(image, image.size)
+
+
+def _refuse(source: Source, error: Exception) -> NoReturn:
+    """Decoders raise every type, with offsets and sizes in the text; reasons must group."""
+    if isinstance(error, PictureError):
+        raise error
+    if isinstance(error, MemoryError):
+        raise PictureError(OUT_OF_MEMORY) from error
+    if isinstance(error, Image.DecompressionBombError):
+        raise PictureError(TOO_LARGE) from error
+    known = identify(source) if isinstance(source, bytes) else None
+    kind = f"{known.name} file" if known else "picture"
+    raise PictureError(f"damaged or unsupported {kind}") from error

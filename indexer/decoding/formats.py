@@ -1,0 +1,94 @@
+"""The formats that are read, and how each is known by its first bytes."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
+
+from steerdex.indexer.decoding.header import Header
+
+# Enough for every signature, and for the comments that precede the size in a Netpbm file.
+HEAD_BYTES = 1024
+
+Reader = Callable[[bytes, int | None], Header]
+
+
+class Format(NamedTuple):
+    name: str
+    reader: str  # "module.function" in this package, imported on first use
+    suffixes: str
+    signature: bytes  # a regular expression
+
+
+NETPBM_GAP = rb"(?:\s|#[^\r\n]*+)++"
+_NETPBM_SIZE = (NETPBM_GAP + rb"\d++") * 2
+_NETPBM_MAXIMUM = NETPBM_GAP + rb"\d{1,5}"
+# These go on past the magic number, because "P1" or "BM" may as well begin a sentence.
+_NETPBM = b"|".join(
+    [
+        rb"P1" + _NETPBM_SIZE + NETPBM_GAP + rb"(?:[01\s]{32}|[01\s]+\Z)",
+        rb"P[23]" + _NETPBM_SIZE + _NETPBM_MAXIMUM + NETPBM_GAP + rb"(?:[\d\s]{32}|[\d\s]+\Z)",
+        rb"P4" + _NETPBM_SIZE + rb"(?:\n|\s.{0,64}[^\s -~])",
+        rb"P[56]" + _NETPBM_SIZE + _NETPBM_MAXIMUM + rb"(?:\n|\s.{0,64}[^\s -~])",
+    ]
+)
+_BMP = rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0"
+_AVIF = rb"....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}avi[fs])"
+_RAW = (
+    rb"II\*\0....(?:CR\x02|IIII)|IIR[OS]\x08\0|MMOR\0\0|IIU\0|FUJIFILMCCD-RAW|\0MRM"
+    rb"|II\x1a\0\0\0HEAPCCDR|....ftypcrx "
+)
+_RAW_SUFFIXES = (
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef"
+    " .raf .rw2 .rwl .sr2 .srf .srw"
+)
+
+# The first match wins. The common formats lead, so that the others are seldom compiled.
+_SIGNED_FORMATS = (
+    Format("JPEG", "jpeg.read", ".jpg .jpeg .jpe .jfif .mpo", rb"\xff\xd8\xff"),
+    Format("PNG", "png.read", ".png .apng", rb"\x89PNG\r\n\x1a\n"),
+    Format("WebP", "webp.read", ".webp", rb"RIFF....WEBP"),
+    Format("camera RAW", "raw.read", _RAW_SUFFIXES, _RAW),
+    Format("TIFF", "tiff.read", ".tif .tiff", rb"II[*+]\0|MM\0[*+]"),
+    Format("AVIF", "avif.read", ".avif .avifs", _AVIF),
+    Format("HEIC", "heic.read", ".heic .heif .hif", rb"....ftyp(?:hei[cxms]|hev[cx]|m[is]f1)"),
+    Format("JPEG XL", "jxl.read", ".jxl", rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n"),
+    Format("EXR", "exr.read", ".exr", rb"v/1\x01"),
+    Format("GIF", "plugins.read_gif", ".gif", rb"GIF8[79]a.{0,900}?[\0-\x08]"),
+    Format("BMP", "plugins.read_bmp", ".bmp", _BMP),
+    Format("Netpbm", "plugins.read_netpbm", ".pbm .pgm .ppm .pnm", _NETPBM),
+)
+# TGA has no magic number: only a file that is already taken for a picture is tried as one.
+_TGA = Format(
+    "TGA",
+    "plugins.read_tga",
+    ".tga",
+    rb".(?:\x01[\x01\x09]|[\0\x01][\x02\x03\x0a\x0b]).{13}[\x01\x08\x10\x18\x20]",
+)
+_FORMATS = (*_SIGNED_FORMATS, _TGA)
+
+PICTURE_SUFFIXES = frozenset(suffix for known in _FORMATS for suffix in known.suffixes.split())
+
+
+def looks_like_picture(head: bytes) -> bool:
+    """Whether a file's first `HEAD_BYTES` bytes carry the signature of a format that is read."""
+    return identify(head) in _SIGNED_FORMATS
+
+
+def identify(data: bytes) -> Format | None:
+    for known in _FORMATS:
+        if _compiled(known.signature).match(data):
+            return known
+    return None
+
+
+@cache
+def reader_of(known: Format) -> Reader:
+    module, function = known.reader.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), function)
+
+
+@cache
+def _compiled(signature: bytes) -> re.Pattern[bytes]:
+    return re.compile(signature, re.DOTALL)

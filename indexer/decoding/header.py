@@ -1,0 +1,48 @@
+"""What every reader learns before it decodes, and the refusals that they share."""
+
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+from PIL import Image
+
+from steerdex.store.errors import MissingDecoderError, PictureError
+
+# Room for a 200-megapixel photo and a 16K texture; libavif stops at the same figure.
+MAX_PIXELS = 16384 * 16384
+# Pillow pads RGB to four bytes.
+RGB_BYTES = 4
+
+CUT_SHORT = "file is cut short"
+TOO_LARGE = f"larger than {MAX_PIXELS // 10**6} megapixels"
+OUT_OF_MEMORY = "not enough memory to decode it"
+
+
+class Header(NamedTuple):
+    """A picture that is recognised but not yet decoded."""
+
+    size: tuple[int, int]  # as stored, before `orientation` is applied
+    memory: int  # estimated peak of `load`, in bytes
+    load: Callable[[], Image.Image]  # gives sRGB pixels in mode "RGB" or "L"
+    orientation: int = 1  # as in Exif
+    is_reduced: bool = False  # whether `load` gives fewer pixels than `size`
+
+
+def count_pixels(size: tuple[int, int]) -> int:
+    """The pixels in `size`, which must be within the limit."""
+    width, height = size
+    if width <= 0 or height <= 0:
+        raise PictureError("picture has no pixels")
+    if width * height > MAX_PIXELS:
+        raise PictureError(TOO_LARGE)
+    return width * height
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingDecoderError(
+            f"needs the {extra} extra: pip install 'steerdex[{extra}]'"
+        ) from error

@@ -1,0 +1,88 @@
+"""Arrays and Pillow images: the caller's, which stay as they are, and those of Pillow's plugins."""
+
+import threading
+
+import numpy as np
+from PIL import Image
+
+from steerdex.indexer.decoding.formats import identify
+from steerdex.indexer.decoding.header import Header, count_pixels
+from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, valid_orientation
+from steerdex.indexer.decoding.samples import Encoding, memory_to_render, plain_encoding, render
+from steerdex.indexer.decoding.srgb import bytes_per_pixel, to_srgb
+from steerdex.store.errors import PictureError
+
+# A 32-bit image, its bytes, and those again while Pillow joins them.
+_DEEP_BYTES = 12
+
+# An image has one file position, and several threads may be given the same image.
+_file_access = threading.Lock()
+
+
+def read(source: object) -> Header:
+    if isinstance(source, np.ndarray):
+        return _read_array(source)
+    if isinstance(source, Image.Image):
+        return _read_image(source)
+    raise PictureError(f"expected bytes, a Pillow image or an array, not {type(source).__name__}")
+
+
+def unread_file(source: object) -> bytes | None:
+    """The file behind an image that is opened but not loaded, since Pillow misreads some."""
+    file = getattr(source, "fp", None)
+    if not isinstance(source, Image.Image) or file is None:
+        return None
+    with _file_access:
+        is_untouched = getattr(source, "tile", None) and not getattr(source, "decoderconfig", ())
+        if not is_untouched or source.tell() != 0:
+            return None
+        position = file.tell()
+        file.seek(0)
+        data = file.read()
+        file.seek(position)
+    return data if identify(data) else None
+
+
+def memory_to_convert(image: Image.Image) -> int:
+    pixels = count_pixels(image.size)
+    if _is_deep(image):
+        return memory_to_render(pixels, _DEEP_BYTES)
+    return pixels * bytes_per_pixel(image.mode, "transparency" in image.info)
+
+
+def convert(image: Image.Image) -> Image.Image:
+    """An image of any mode as sRGB. It may be changed in place."""
+    if not _is_deep(image):
+        profile = image.info.get("icc_profile")
+        return to_srgb(image, profile if isinstance(profile, bytes) else None)
+    values = np.asarray(image)
+    if (key := image.info.get("transparency")) is not None:
+        values = np.dstack([values, (values != key) * np.uint8(255)])
+    return render(values, Encoding("L"))
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _read_array(values: np.ndarray) -> Header:
+    if values.dtype.kind not in "biuf":
+        raise PictureError(f"an array of {values.dtype} is not a picture")
+    if values.ndim != 2 and not (values.ndim == 3 and 1 <= values.shape[2] <= 4):
+        raise PictureError(
+            f"an array of shape {values.shape} is not height x width, with 1 to 4 channels last"
+        )
+    size = values.shape[1], values.shape[0]
+    memory = memory_to_render(count_pixels(size), values[:1, :1].nbytes)
+    return Header(size, memory, lambda: render(np.asarray(values), plain_encoding(values)))
+
+
+def _read_image(image: Image.Image) -> Header:
+    memory = memory_to_convert(image)
+    with _file_access:
+        image.load()  # Before the tag is read: Pillow turns a TIFF as it loads, and drops the tag.
+        try:
+            orientation = valid_orientation(image.getexif().get(ORIENTATION_TAG))
+        except Exception:  # Untidy metadata does not cost the picture.
+            orientation = 1
+    return Header(image.size, memory, lambda: convert(image.copy()), orientation)

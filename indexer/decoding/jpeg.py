@@ -1,0 +1,145 @@
+"""JPEG, and the first picture of an MPO.
+
+The segments are walked here and the whole file goes to Pillow's decoder in one call. Pillow's
+plugin would feed it 64 KB at a time, and stumbles over metadata that is of no use to us.
+"""
+
+import struct
+import zlib
+from collections.abc import Iterator
+
+from PIL import Image
+
+from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
+from steerdex.indexer.decoding.orientation import EXIF_PREFIX, find_orientation
+from steerdex.indexer.decoding.srgb import bytes_per_pixel, to_srgb
+from steerdex.store.errors import PictureError
+
+_END = b"\xff\xd9"
+_SCAN, _APP1, _APP2 = 0xDA, 0xE1, 0xE2
+_RESTARTS = range(0xD0, 0xD8)
+_WITHOUT_LENGTH = frozenset({0x00, 0x01, 0xD8, 0xD9, 0xFF, *_RESTARTS})
+_PROGRESSIVE = frozenset({0xC2, 0xCA})
+_LOSSLESS = 0xC3
+_FRAMES = frozenset({0xC0, 0xC1, 0xC9, _LOSSLESS, *_PROGRESSIVE})
+_XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
+_PROFILE_PREFIX = b"ICC_PROFILE\0"
+_MODES = {1: "L", 3: "RGB", 4: "CMYK"}
+_REDUCTIONS = (8, 4, 2)
+_COEFFICIENTS = 64
+# A download that stopped leaves its reserved space as zeros.
+_UNWRITTEN = bytes(1024)
+
+
+def read(data: bytes, shortest_side: int | None) -> Header:
+    frame = exif = xmp = None
+    profile_parts = []
+    for marker, start, end in _segments(data):
+        if marker in _FRAMES:
+            frame = marker, *struct.unpack_from(">BHHB", data, start)
+        elif marker == _APP1 and data.startswith(EXIF_PREFIX, start):
+            exif = exif or data[start:end]
+        elif marker == _APP1 and data.startswith(_XMP_PREFIX, start):
+            xmp = data[start:end]
+        elif marker == _APP2 and data.startswith(_PROFILE_PREFIX, start):
+            profile_parts.append(data[start + len(_PROFILE_PREFIX) : end])
+        elif marker == _SCAN:
+            break
+    else:
+        raise PictureError(CUT_SHORT)
+    if frame is None:
+        raise ValueError("no frame header of a supported kind")
+    process, bits, height, width, components = frame
+    size, mode = (width, height), _MODES[components]
+    pixels = count_pixels(size)
+    # Each part begins with its number and the count of parts.
+    profile = b"".join([part[2:] for part in sorted(profile_parts)])
+    orientation = find_orientation(exif, xmp)
+    has_end = data.endswith(_END) or data.find(_END, end) >= 0
+
+    if bits != 8 or process == _LOSSLESS:
+        if not has_end:
+            raise PictureError(CUT_SHORT)
+        return _read_deep(data, size, mode, bits, profile)._replace(orientation=orientation)
+
+    reduction = _reduction(size, shortest_side) if has_end else 1
+    memory = pixels * bytes_per_pixel(mode) // reduction**2
+    if process in _PROGRESSIVE:  # libjpeg keeps every coefficient, whatever the reduction.
+        memory += pixels * components * 2
+
+    def load() -> Image.Image:
+        if has_end:
+            return to_srgb(_decode(data, size, mode, reduction), profile)
+        return to_srgb(_decode_without_end(data, size, mode), profile)
+
+    return Header(size, memory if has_end else 3 * memory, load, orientation, reduction > 1)
+
+
+def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
+    """The marker and the bounds of the content of each whole segment. Junk is passed over."""
+    length = len(data)
+    at = 2
+    while 0 <= (at := data.find(0xFF, at)) <= length - 4:
+        marker = data[at + 1]
+        if marker in _WITHOUT_LENGTH:
+            at += 1
+            continue
+        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+        if end > length:
+            return
+        yield marker, at + 4, end
+        at = end
+
+
+def _reduction(size: tuple[int, int], shortest_side: int | None) -> int:
+    if shortest_side is not None:
+        for reduction in _REDUCTIONS:
+            if min(size) >= reduction * shortest_side:
+                return reduction
+    return 1
+
+
+def _decode(data: bytes, size: tuple[int, int], mode: str, reduction: int = 1) -> Image.Image:
+    image = Image.new(mode, (-(-size[0] // reduction), -(-size[1] // reduction)), None)
+    # Adobe stores CMYK inverted, and every other writer follows.
+    image.frombytes(data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
+    return image
+
+
+def _decode_without_end(data: bytes, size: tuple[int, int], mode: str) -> Image.Image:
+    """libjpeg invents what is missing. If nothing is, junk after the data changes no pixel."""
+    if data.endswith(_UNWRITTEN):
+        data = data.rstrip(b"\0")
+    data = data.removesuffix(b"\xff")
+    if not _has_every_scan(data, len(mode)):
+        raise PictureError(CUT_SHORT)
+    # With restart markers, for a file that was cut just before one.
+    junk = b"".join(bytes(range(1, 255)) + bytes([0xFF, marker]) for marker in _RESTARTS)
+    with_junk = zlib.crc32(_decode(data + 2 * junk + _END, size, mode).tobytes())
+    image = _decode(data + _END, size, mode)
+    if zlib.crc32(image.tobytes()) != with_junk:
+        raise PictureError(CUT_SHORT)
+    return image
+
+
+def _has_every_scan(data: bytes, components: int) -> bool:
+    """Whether each coefficient of each component has a scan that brings its last bit."""
+    finished: set[tuple[int, int]] = set()
+    for marker, start, end in _segments(data):
+        if marker == _SCAN:
+            first, last, approximation = data[end - 3 : end]
+            if approximation & 0x0F == 0:
+                for component in data[start + 1 : end - 3 : 2]:
+                    finished.update((component, k) for k in range(first, last + 1))
+    return len(finished) >= components * _COEFFICIENTS
+
+
+def _read_deep(data: bytes, size: tuple[int, int], mode: str, bits: int, profile: bytes) -> Header:
+    """12-bit and lossless JPEG, which Pillow's build of libjpeg does not decode."""
+    import imagecodecs
+
+    from steerdex.indexer.decoding.samples import Encoding, memory_to_render, render
+
+    encoding = Encoding(mode, 2**bits - 1, profile)
+    memory = memory_to_render(count_pixels(size), 4 * len(mode))
+    return Header(size, memory, lambda: render(imagecodecs.jpeg8_decode(data), encoding))

@@ -1,0 +1,79 @@
+"""GIF, BMP, TGA and Netpbm, through Pillow's plugins.
+
+Each plugin's class is called directly. `Image.open` would try formats that are not on our list,
+and apply Pillow's process-wide pixel limit in place of ours.
+"""
+
+import io
+import re
+import struct
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from steerdex.indexer.decoding.formats import NETPBM_GAP
+from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
+from steerdex.indexer.decoding.in_memory import convert, memory_to_convert
+from steerdex.indexer.decoding.samples import Encoding, memory_to_render, render
+from steerdex.store.errors import PictureError
+
+_BINARY_NETPBM = re.compile(rb"P([56])" + (NETPBM_GAP + rb"(\d+)") * 3 + rb"\s")
+
+
+def read_gif(data: bytes, shortest_side: int | None) -> Header:
+    from PIL.GifImagePlugin import GifImageFile
+
+    count_pixels(struct.unpack_from("<HH", data, 6))
+    return read_opened(GifImageFile(io.BytesIO(data)), data)
+
+
+def read_bmp(data: bytes, shortest_side: int | None) -> Header:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    return read_opened(BmpImageFile(io.BytesIO(data)), data, alpha_may_be_padding=True)
+
+
+def read_tga(data: bytes, shortest_side: int | None) -> Header:
+    from PIL.TgaImagePlugin import TgaImageFile
+
+    return read_opened(TgaImageFile(io.BytesIO(data)), data, alpha_may_be_padding=True)
+
+
+def read_netpbm(data: bytes, shortest_side: int | None) -> Header:
+    from PIL.PpmImagePlugin import PpmImageFile
+
+    match = _BINARY_NETPBM.match(data)
+    if match is None or int(match[4]) == 255:
+        return read_opened(PpmImageFile(io.BytesIO(data)), data)
+    # Pillow reads other depths in Python, one sample at a time, and cuts colour to 8 bits.
+    kind, width, height, maximum = map(int, match.groups())
+    mode = "L" if kind == 5 else "RGB"
+    pixels = count_pixels((width, height))
+    dtype = np.dtype("u1" if maximum < 256 else ">u2")
+    if len(data) < match.end() + pixels * len(mode) * dtype.itemsize:
+        raise PictureError(CUT_SHORT)
+    values = np.frombuffer(data, dtype, pixels * len(mode), match.end()).reshape(height, width, -1)
+    encoding = Encoding(mode, None if maximum == 65535 else maximum)
+    memory = memory_to_render(pixels, len(mode) * dtype.itemsize)
+    return Header((width, height), memory, lambda: render(values, encoding))
+
+
+def read_opened(
+    image: ImageFile.ImageFile, data: bytes, alpha_may_be_padding: bool = False
+) -> Header:
+    """The header of the frame that a plugin has opened from `data`."""
+
+    def load() -> Image.Image:
+        image.decodermaxblock = max(len(data), image.decodermaxblock)
+        try:
+            image.load()
+        except OSError as error:
+            if "truncated" in str(error).lower():
+                raise PictureError(CUT_SHORT) from error
+            raise
+        # Old writers leave the fourth byte zero, and mean an opaque picture.
+        if alpha_may_be_padding and image.mode == "RGBA" and image.getbbox() is None:
+            return convert(image.convert("RGB"))
+        return convert(image)
+
+    return Header(image.size, len(data) + memory_to_convert(image), load)

@@ -1,0 +1,57 @@
+"""Camera RAW, developed by LibRaw with the camera's white balance."""
+
+import io
+
+from PIL import Image
+
+from steerdex.indexer.decoding.directories import read_tags
+from steerdex.indexer.decoding.header import Header, count_pixels, import_extra
+
+_COMPRESSION, _PHOTOMETRIC, _SUBDIRECTORIES, _DNG_VERSION = 259, 262, 330, 50706
+_SENSOR_PHOTOMETRICS = frozenset({32803, 34892})  # colour filter array, linear raw
+# Sony, Epson, Samsung twice, Nikon, Kodak, Pentax.
+_CAMERA_COMPRESSIONS = frozenset({32767, 32769, 32770, 32772, 34713, 65000, 65535})
+_ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
+# The exponent and the slope of the sRGB curve; LibRaw's default is BT.709.
+_SRGB_GAMMA = (2.4, 12.92)
+# For each pixel of the sensor, of up to four 16-bit samples in a linear DNG.
+_SENSOR_BYTES = 4
+# For each developed pixel: LibRaw's four 16-bit channels, then the copies on the way here.
+_DEVELOPED_BYTES = 20
+
+
+def is_raw_tiff(data: bytes) -> bool:
+    """Whether a TIFF holds sensor data, so that its first picture is only a preview."""
+    wanted = (_COMPRESSION, _PHOTOMETRIC, _SUBDIRECTORIES, _DNG_VERSION)
+    first = read_tags(data, wanted)
+    below = [read_tags(data, wanted, offset) for offset in first.get(_SUBDIRECTORIES, ())]
+    return _DNG_VERSION in first or any(
+        _SENSOR_PHOTOMETRICS.intersection(tags.get(_PHOTOMETRIC, ()))
+        or _CAMERA_COMPRESSIONS.intersection(tags.get(_COMPRESSION, ()))
+        for tags in (first, *below)
+    )
+
+
+def read(data: bytes, shortest_side: int | None) -> Header:
+    from steerdex.indexer.decoding.child import CHILD_MEMORY, load_in_child
+
+    with import_extra("rawpy", "raw").RawPy() as raw:
+        raw.open_buffer(io.BytesIO(data))
+        sizes = raw.sizes
+    size = sizes.width, sizes.height
+    pixels = count_pixels(size)
+    is_halved = shortest_side is not None and min(size) >= 2 * shortest_side
+    developed = pixels // 4 if is_halved else pixels
+    memory = CHILD_MEMORY + 2 * len(data) + pixels * _SENSOR_BYTES + developed * _DEVELOPED_BYTES
+    orientation = _ORIENTATION_OF_FLIP.get(sizes.flip, 1)
+    return Header(
+        size, memory, lambda: load_in_child(_develop, data, is_halved), orientation, is_halved
+    )
+
+
+def _develop(data: bytes, is_halved: bool) -> Image.Image:
+    with import_extra("rawpy", "raw").imread(io.BytesIO(data)) as raw:
+        values = raw.postprocess(
+            half_size=is_halved, use_camera_wb=True, gamma=_SRGB_GAMMA, user_flip=0
+        )
+    return Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)

@@ -1,0 +1,151 @@
+"""From an array of samples of any type and depth to an 8-bit sRGB image, block by block."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from steerdex.indexer.decoding import levels
+from steerdex.indexer.decoding.header import RGB_BYTES
+from steerdex.indexer.decoding.profiles import encode_srgb, linear_to_srgb
+from steerdex.indexer.decoding.srgb import to_srgb
+
+# Linear light is rounded to this many steps: 20 to the darkest 8-bit level.
+_LIGHT_STEPS = 65535
+# The sample for the percentiles and the copies of one block, in bytes.
+_WORKING_MEMORY = 24 * 2**20
+
+
+class Encoding(NamedTuple):
+    """What the samples mean. One channel more than `mode` has is alpha."""
+
+    mode: str  # "L", "RGB", "CMYK" or "LAB" (with signed a and b, as in TIFF)
+    full_scale: int | None = None  # when the file states a depth less than the type's
+    profile: bytes | None = None
+    is_linear: bool = False  # holds unless a profile says otherwise
+    is_premultiplied: bool = False
+    is_inverted: bool = False  # zero is white
+
+
+def plain_encoding(values: np.ndarray, profile: bytes | None = None) -> Encoding:
+    """Grey or RGB, by the number of channels."""
+    return Encoding("RGB" if values.ndim == 3 and values.shape[2] >= 3 else "L", profile=profile)
+
+
+def memory_to_render(pixels: int, bytes_per_pixel: int) -> int:
+    """The peak of an array with so many bytes to a pixel and its `render`."""
+    array = pixels * bytes_per_pixel
+    return array + pixels * RGB_BYTES + min(_WORKING_MEMORY, 16 * array)
+
+
+def render(values: np.ndarray, encoding: Encoding) -> Image.Image:
+    """`values` is height x width, or height x width x channels; it is left unchanged."""
+    values = np.atleast_3d(values)
+    height, width = values.shape[:2]
+    image = Image.new("L" if encoding.mode == "L" else "RGB", (width, height), None)
+    with np.errstate(all="ignore"):
+        converter = _Converter(values, encoding)
+        for rows, columns in levels.blocks(height, width):
+            image.paste(converter.convert(values[rows, columns]), (columns.start, rows.start))
+    return image
+
+
+class _Converter:
+    """Settles the scale from the whole picture, then applies it to each block."""
+
+    def __init__(self, values: np.ndarray, encoding: Encoding) -> None:
+        self.encoding = encoding
+        self.channels = len(encoding.mode)
+        self.has_alpha = values.shape[2] > self.channels and encoding.mode != "LAB"
+        self.is_float = values.dtype.kind == "f"
+        self.is_deep = values.dtype.itemsize > 1 or values.dtype.kind == "i"
+        self.full_scale = encoding.full_scale or _full_scale(values.dtype)
+        # Stretched grey is no longer what its profile describes.
+        self.profile = None if self.is_deep and encoding.mode == "L" else encoding.profile
+        self.matrix = None
+        if self.profile and self.is_deep and encoding.mode == "RGB":
+            self.matrix = linear_to_srgb(self.profile)
+        is_linear = self.matrix is not None if self.profile else encoding.is_linear
+        self.is_linear = is_linear and encoding.mode == "RGB"
+        self.black, self.white = self._range(values[..., : self.channels])
+        self.opaque = self._opaque(values[..., self.channels]) if self.has_alpha else 0
+        self.is_ready = (
+            values.dtype == np.uint8
+            and self.full_scale == 255
+            and not (encoding.is_premultiplied or encoding.is_inverted)
+        )
+
+    def convert(self, block: np.ndarray) -> Image.Image:
+        block = block[..., : self.channels + self.has_alpha]
+        if not self.is_ready:
+            block = self._to_bytes(block)
+        mode = self.encoding.mode
+        size = block.shape[1], block.shape[0]
+        profile = None if self.is_linear else self.profile
+        if mode == "CMYK" and self.has_alpha:  # Pillow has no such mode.
+            image = to_srgb(Image.frombytes(mode, size, block[..., :-1].tobytes()), profile)
+            image.putalpha(Image.fromarray(block[..., -1]))
+            return to_srgb(image, None)
+        mode += "A" * self.has_alpha
+        return to_srgb(Image.frombytes(mode, size, np.ascontiguousarray(block).data), profile)
+
+    def _range(self, colour: np.ndarray) -> levels.Range:
+        mode = self.encoding.mode
+        if self.is_deep and mode == "L":
+            return levels.grey_range(colour, self.full_scale)
+        if self.is_float and mode == "RGB":
+            return (levels.light_range if self.is_linear else levels.float_colour_range)(colour)
+        # A file that states its depth or carries a profile means its values as they are.
+        if self.is_deep and mode == "RGB" and not (self.encoding.full_scale or self.profile):
+            return levels.integer_colour_range(colour)
+        return 0, self.full_scale
+
+    def _opaque(self, alpha: np.ndarray) -> float:
+        """Alpha may share the colours' shorter range, or fill the type's."""
+        if not self.is_deep:
+            return self.full_scale
+        peak = float(np.fmax.reduce(alpha, axis=None))
+        if self.is_float and not peak > 2:
+            return 1
+        if self.encoding.mode == "RGB" and peak <= self.white:
+            return self.white
+        return self.encoding.full_scale or levels.smallest_full_scale(peak)
+
+    def _to_bytes(self, block: np.ndarray) -> np.ndarray:
+        if self.encoding.mode == "LAB" and not self.is_float:
+            return (block >> 8 * (block.dtype.itemsize - 1)).astype(np.uint8)
+        colour = block[..., : self.channels].astype(np.result_type(block.dtype, np.float32))
+        result = np.empty(block.shape, np.uint8)
+        if self.has_alpha:
+            alpha = _clip(block[..., self.channels :] / np.float32(self.opaque))
+            if self.encoding.is_premultiplied:
+                colour /= np.where(alpha > 0, alpha, 1)
+            result[..., self.channels :] = alpha * 255 + 0.5
+        colour -= self.black
+        colour /= self.white - self.black
+        if self.matrix is not None:
+            colour = np.nan_to_num(colour, posinf=1, neginf=0) @ self.matrix.T
+        _clip(colour)
+        if self.encoding.is_inverted:
+            colour = 1 - colour
+        colour *= _LIGHT_STEPS if self.is_linear else 255
+        colour += 0.5
+        if self.is_linear:
+            colour = _srgb_levels().take(colour.astype(np.uint16))
+        result[..., : self.channels] = colour
+        return result
+
+
+def _clip(values: np.ndarray) -> np.ndarray:
+    """To 0..1 in place; NaN becomes 0."""
+    return np.minimum(np.fmax(values, 0, out=values), 1, out=values)
+
+
+def _full_scale(dtype: np.dtype) -> int:
+    return int(np.iinfo(dtype).max) if dtype.kind in "iu" else 1
+
+
+@cache
+def _srgb_levels() -> np.ndarray:
+    return np.rint(255 * encode_srgb(np.linspace(0, 1, _LIGHT_STEPS + 1))).astype(np.uint8)
