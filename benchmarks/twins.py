@@ -20,6 +20,8 @@ from steerdex.store.errors import PictureError
 SIDE = 32
 # The mean difference, in 8-bit levels, above which a twin is misread.
 TOLERANCE = 12
+# Deep grey is stretched and CMYK without a profile has no fixed tone, so contrast may differ.
+MOST_GAIN = 1.5
 
 
 def thumbnail(path: Path) -> tuple[np.ndarray, float]:
@@ -29,32 +31,41 @@ def thumbnail(path: Path) -> tuple[np.ndarray, float]:
         return np.asarray(small, float), picture.size[0] / picture.size[1]
 
 
-def difference(reference: Path, twin: Path) -> float:
+def differences(reference: Path, twin: Path) -> tuple[float, float]:
+    """The mean difference as decoded, and after one gain and offset for all channels."""
     (expected, expected_aspect), (actual, aspect) = thumbnail(reference), thumbnail(twin)
     if abs(aspect / expected_aspect - 1) > 1 / SIDE:
-        return float("inf")
-    return float(np.abs(actual - expected).mean())
+        return np.inf, np.inf
+    gain = np.clip(expected.std() / max(actual.std(), 1), 1 / MOST_GAIN, MOST_GAIN)
+    matched = (actual - actual.mean()) * gain + expected.mean()
+    return np.abs(actual - expected).mean(), np.abs(matched - expected).mean()
+
+
+def judge(reference: Path, twin: Path) -> tuple[str, str]:
+    """The verdict, and a remark unless the twin agrees as it is."""
+    try:
+        plain, matched = differences(reference, twin)
+    except PictureError as error:
+        return "skipped", str(error)
+    if plain <= TOLERANCE:
+        return "read", ""
+    remark = f"off by {plain:.1f} levels, {matched:.1f} with brightness and contrast matched"
+    return "read" if matched <= TOLERANCE else "misread", remark
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Count the twin files that are misread.")
     parser.add_argument("folder", type=Path, help="the folder that holds same_picture.json")
     folder = parser.parse_args().folder
-    differences, skipped = {}, {}
+    counts = dict.fromkeys(("read", "misread", "skipped"), 0)
     for reference, *twins in json.loads((folder / "same_picture.json").read_text()):
         for twin in twins:
-            try:
-                differences[twin] = difference(folder / reference, folder / twin)
-            except PictureError as error:
-                skipped[twin] = error
-    misread = [twin for twin, levels in differences.items() if levels > TOLERANCE]
-    for twin, reason in skipped.items():
-        print(f"skipped  {twin}: {reason}")
-    for twin, levels in sorted(differences.items(), key=lambda item: -item[1]):
-        if levels > TOLERANCE / 3:
-            print(f"{'misread' if twin in misread else 'read':8} {twin}: off by {levels:.1f}")
-    print(f"{len(differences) - len(misread)} read, {len(misread)} misread, {len(skipped)} skipped")
-    return 1 if misread else 0
+            verdict, remark = judge(folder / reference, folder / twin)
+            counts[verdict] += 1
+            if remark:
+                print(f"{verdict:8}{twin}: {remark}")
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+    return 1 if counts["misread"] else 0
 
 
 if __name__ == "__main__":

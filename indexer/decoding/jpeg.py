@@ -29,6 +29,8 @@ _REDUCTIONS = (8, 4, 2)
 _COEFFICIENTS = 64
 # A download that stopped leaves its reserved space as zeros.
 _UNWRITTEN = bytes(1024)
+# Varied bits that hold no marker.
+_JUNK = bytes(range(254, 0, -1))
 
 
 def read(data: bytes, shortest_side: int | None) -> Header:
@@ -113,9 +115,11 @@ def _decode_without_end(data: bytes, size: tuple[int, int], mode: str) -> Image.
     data = data.removesuffix(b"\xff")
     if not _has_every_scan(data, len(mode)):
         raise PictureError(CUT_SHORT)
-    # With restart markers, for a file that was cut just before one.
-    junk = b"".join(bytes(range(1, 255)) + bytes([0xFF, marker]) for marker in _RESTARTS)
-    with_junk = zlib.crc32(_decode(data + 2 * junk + _END, size, mode).tobytes())
+    # The restart marker that is due, for a file that was cut just before it.
+    last_scan = data.rfind(bytes([0xFF, _SCAN]))
+    restarts = sum(data.count(bytes([0xFF, marker]), last_scan) for marker in _RESTARTS)
+    junk = _JUNK + bytes([0xFF, _RESTARTS[restarts % len(_RESTARTS)]]) + _JUNK
+    with_junk = zlib.crc32(_decode(data + junk + _END, size, mode).tobytes())
     image = _decode(data + _END, size, mode)
     if zlib.crc32(image.tobytes()) != with_junk:
         raise PictureError(CUT_SHORT)

@@ -22,6 +22,8 @@ _SAMPLE_SIZE = 2**20
 _USUAL_DEPTHS = (8, 10, 12, 14, 16, 24, 32, 64)
 # Resampling and sharpening overshoot the range by up to this share.
 _OVERSHOOT = 0.25
+# Colours outside the gamut go below zero, but by less than this share of the peak.
+_UNDERSHOOT = 0.2
 # Floats that stay below this are not 8-bit levels but some other quantity.
 _LOWEST_BYTE_PEAK = 16
 
@@ -50,11 +52,17 @@ def integer_colour_range(values: np.ndarray) -> Range:
 def float_colour_range(values: np.ndarray) -> Range:
     """For display-encoded floats: 0..1, or the integers they were cast from, or percentiles."""
     low, high = _extent(values)
-    if low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
-        return 0, 1
-    if high >= _LOWEST_BYTE_PEAK and low >= -_OVERSHOOT * high:
-        return 0, smallest_full_scale(high / (1 + _OVERSHOOT))
+    if not _is_far_below_zero(low, high):
+        if high <= 1 + _OVERSHOOT:
+            return 0, 1
+        if high >= _LOWEST_BYTE_PEAK:
+            return 0, smallest_full_scale(high / (1 + _OVERSHOOT))
     return (low, high) if low < high else (0, 1)
+
+
+def is_signed(values: np.ndarray) -> bool:
+    """Whether floats go too far below zero to be light or colour levels."""
+    return _is_far_below_zero(*_trimmed(_sample(values), values.shape[2]))
 
 
 def light_range(values: np.ndarray) -> Range:
@@ -63,6 +71,10 @@ def light_range(values: np.ndarray) -> Range:
     if 2 * np.count_nonzero(sample > 1) > sample.size:
         return 0, max(1, _trimmed(sample, values.shape[2])[1])
     return 0, 1
+
+
+def _is_far_below_zero(low: float, high: float) -> bool:
+    return low < -_UNDERSHOOT * max(1, high)
 
 
 def _extent(values: np.ndarray) -> Range:

@@ -18,6 +18,8 @@ from steerdex.indexer.decoding.samples import Encoding, memory_to_render, render
 from steerdex.store.errors import PictureError
 
 _BINARY_NETPBM = re.compile(rb"P([56])" + (NETPBM_GAP + rb"(\d+)") * 3 + rb"\s")
+# One channel as masked words and as floats.
+_BIT_FIELD_BYTES = 16
 
 
 def read_gif(data: bytes, shortest_side: int | None) -> Header:
@@ -30,7 +32,31 @@ def read_gif(data: bytes, shortest_side: int | None) -> Header:
 def read_bmp(data: bytes, shortest_side: int | None) -> Header:
     from PIL.BmpImagePlugin import BmpImageFile
 
-    return read_opened(BmpImageFile(io.BytesIO(data)), data, alpha_may_be_padding=True)
+    try:
+        image = BmpImageFile(io.BytesIO(data))
+    except OSError as error:
+        if "bitfields layout" not in str(error):
+            raise
+        return _read_bit_fields(data)
+    return read_opened(image, data, alpha_may_be_padding=True)
+
+
+def _read_bit_fields(data: bytes) -> Header:
+    """A BMP whose channel masks are not among the few that Pillow knows."""
+    start, _, width, height, _, bits = struct.unpack_from("<IIiiHH", data, 10)
+    masks = struct.unpack_from("<3I", data, 54)
+    size = width, abs(height)
+    dtype = np.dtype(f"<u{bits // 8}")
+    memory = memory_to_render(count_pixels(size), _BIT_FIELD_BYTES)
+
+    def load() -> Image.Image:
+        row_bytes = -(-width * dtype.itemsize // 4) * 4
+        words = np.ndarray(size[::-1], dtype, data, start, (row_bytes, dtype.itemsize))
+        words = words[::-1] if height > 0 else words
+        channels = [((words & mask) * (255 / mask) + 0.5).astype(np.uint8) for mask in masks]
+        return Image.fromarray(np.dstack(channels))
+
+    return Header(size, memory, load)
 
 
 def read_tga(data: bytes, shortest_side: int | None) -> Header:

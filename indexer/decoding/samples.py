@@ -63,12 +63,12 @@ class _Converter:
         self.full_scale = encoding.full_scale or _full_scale(values.dtype)
         # Stretched grey is no longer what its profile describes.
         self.profile = None if self.is_deep and encoding.mode == "L" else encoding.profile
-        self.matrix = None
-        if self.profile and self.is_deep and encoding.mode == "RGB":
-            self.matrix = linear_to_srgb(self.profile)
-        is_linear = self.matrix is not None if self.profile else encoding.is_linear
-        self.is_linear = is_linear and encoding.mode == "RGB"
-        self.black, self.white = self._range(values[..., : self.channels])
+        colour = values[..., : self.channels]
+        self.matrix: np.ndarray | None = None
+        self.is_linear = False
+        if self.is_deep and encoding.mode == "RGB":
+            self._settle_linearity(colour)
+        self.black, self.white = self._range(colour)
         self.opaque = self._opaque(values[..., self.channels]) if self.has_alpha else 0
         self.is_ready = (
             values.dtype == np.uint8
@@ -82,13 +82,21 @@ class _Converter:
             block = self._to_bytes(block)
         mode = self.encoding.mode
         size = block.shape[1], block.shape[0]
-        profile = None if self.is_linear else self.profile
         if mode == "CMYK" and self.has_alpha:  # Pillow has no such mode.
-            image = to_srgb(Image.frombytes(mode, size, block[..., :-1].tobytes()), profile)
+            image = to_srgb(Image.frombytes(mode, size, block[..., :-1].tobytes()), self.profile)
             image.putalpha(Image.fromarray(block[..., -1]))
             return to_srgb(image, None)
         mode += "A" * self.has_alpha
-        return to_srgb(Image.frombytes(mode, size, np.ascontiguousarray(block).data), profile)
+        return to_srgb(Image.frombytes(mode, size, np.ascontiguousarray(block).data), self.profile)
+
+    def _settle_linearity(self, colour: np.ndarray) -> None:
+        """Linear light gets the sRGB curve here, before 8 bits would cost it its shadows."""
+        matrix = linear_to_srgb(self.profile) if self.profile else None
+        is_linear = matrix is not None if self.profile else self.encoding.is_linear
+        if is_linear and self.is_float and levels.is_signed(colour):
+            self.profile = None
+        elif is_linear:
+            self.is_linear, self.matrix, self.profile = True, matrix, None
 
     def _range(self, colour: np.ndarray) -> levels.Range:
         mode = self.encoding.mode
@@ -97,7 +105,8 @@ class _Converter:
         if self.is_float and mode == "RGB":
             return (levels.light_range if self.is_linear else levels.float_colour_range)(colour)
         # A file that states its depth or carries a profile means its values as they are.
-        if self.is_deep and mode == "RGB" and not (self.encoding.full_scale or self.profile):
+        is_stated = self.encoding.full_scale or self.encoding.profile
+        if self.is_deep and mode == "RGB" and not is_stated:
             return levels.integer_colour_range(colour)
         return 0, self.full_scale
 

@@ -18,8 +18,8 @@ from steerdex.indexer.decoding.header import (
     count_pixels,
 )
 from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, upright, valid_orientation
-from steerdex.indexer.decoding.samples import Encoding, memory_to_render, render
-from steerdex.indexer.decoding.srgb import bytes_per_pixel, to_srgb
+from steerdex.indexer.decoding.samples import Encoding, memory_to_render, plain_encoding, render
+from steerdex.indexer.decoding.srgb import to_srgb
 from steerdex.store.errors import PictureError
 
 # Photometric interpretations.
@@ -27,6 +27,7 @@ _WHITE_IS_ZERO, _PALETTE, _YCBCR, _ICC_LAB = 0, 3, 6, 9
 _MODES = {0: "L", 1: "L", 2: "RGB", 3: "RGB", 4: "L", 5: "CMYK", 6: "RGB", 8: "LAB", 9: "LAB"}
 # Compressions.
 _UNCOMPRESSED, _OLD_JPEG, _JPEG = 1, 6, 7
+_FAX = (2, 3, 4)
 # Kinds of extra sample.
 _PREMULTIPLIED_ALPHA, _STRAIGHT_ALPHA = 1, 2
 _PROFILE_TAG = 34675
@@ -65,7 +66,7 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         )
     memory = memory_to_render(pixels, page.nbytes // pixels)
     if page.photometric == _PALETTE:
-        memory += pixels * bytes_per_pixel("P")
+        memory += pixels * RGB_BYTES
     if not page.is_contiguous:  # A strip or tile, which may be the whole page, is decoded apart.
         memory += 2 * segment_bytes
     return Header(size, memory, lambda: _load(page, profile), orientation)
@@ -94,7 +95,8 @@ def _is_cut_short(page: Any, length: int) -> bool:
 
 def _needs_libtiff(page: Any) -> bool:
     is_converted_by_jpeg = page.compression == _JPEG and page.planarconfig == 1
-    return page.compression == _OLD_JPEG or (
+    # tifffile's fax decoder leaves the rest of some valid pages blank.
+    return page.compression in (_OLD_JPEG, *_FAX) or (
         page.photometric == _YCBCR and not is_converted_by_jpeg
     )
 
@@ -137,10 +139,12 @@ def _load_palette(indices: np.ndarray, colormap: np.ndarray, profile: bytes | No
 def _load_by_libtiff(
     data: bytes, page: Any, profile: bytes | None, orientation: int
 ) -> Image.Image:
-    """What tifffile does not decode: old-style JPEG, subsampled YCbCr, LogLuv."""
+    """Fax, old-style JPEG, subsampled YCbCr and LogLuv."""
     import imagecodecs
 
     values = imagecodecs.tiff_decode(data, index=page.index, asrgb=True)
-    image = render(values, Encoding("RGB", profile=profile, is_premultiplied=True))
+    if page.samplesperpixel == 1 and page.photometric != _PALETTE:
+        values = values[..., 0]
+    image = render(values, plain_encoding(values, profile)._replace(is_premultiplied=True))
     # libtiff has mirrored as the tag says, taking 5 to 8 for 1 to 4. This undoes it.
     return upright(image, (orientation - 1) % 4 + 1)

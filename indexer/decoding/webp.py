@@ -20,9 +20,9 @@ _ANIMATION_BYTES = 5 * RGB_BYTES
 
 
 def read(data: bytes, shortest_side: int | None) -> Header:
+    chunks = _chunks(data)
     size = _size(data)
     pixels = count_pixels(size)
-    chunks = _chunks(data)
     orientation = find_orientation(chunks.get(b"EXIF"), chunks.get(b"XMP "))
 
     def load_still() -> Image.Image:
@@ -49,8 +49,6 @@ def _size(data: bytes) -> tuple[int, int]:
         data[_FIRST_CHUNK : _FIRST_CHUNK + 4],
         data[_FIRST_CHUNK + 8 : _FIRST_CHUNK + 18],
     )
-    if len(content) < 10:
-        raise PictureError(CUT_SHORT)
     if kind == b"VP8X":
         return int.from_bytes(content[4:7], "little") + 1, int.from_bytes(content[7:], "little") + 1
     if kind == b"VP8L":
