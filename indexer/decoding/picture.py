@@ -12,12 +12,15 @@ from PIL import Image
 from steerdex.indexer.decoding.budget import Budget
 from steerdex.indexer.decoding.formats import identify, reader_of
 from steerdex.indexer.decoding.header import OUT_OF_MEMORY, RGB_BYTES, TOO_LARGE, Header
+from steerdex.indexer.decoding.heap import return_freed_memory
 from steerdex.indexer.decoding.orientation import upright, upright_size
 from steerdex.indexer.decoding.quiet import QUIET
 from steerdex.store.errors import PictureError
 
 # Three 4K float pictures or twenty 12-megapixel photos at once, which an 8 GB laptop can spare.
 PIXEL_MEMORY = 2**30
+# A picture that takes long enough for a sweep of the heap to go unnoticed.
+_LARGE_SHARE = 2**27
 
 Source = bytes | Image.Image | np.ndarray
 
@@ -57,6 +60,8 @@ def decode(source: Source, shortest_side: int | None = None) -> Iterator[Picture
     _pixel_budget.acquire(share, wait=not _this_thread.open_pictures)
     _this_thread.open_pictures += 1
     try:
+        if share >= _LARGE_SHARE:
+            return_freed_memory()
         try:
             with QUIET:
                 picture = _load(header)

@@ -56,7 +56,7 @@ def read(data: bytes, shortest_side: int | None) -> Header:
 def _split(data: bytes) -> tuple[dict[bytes, bytes], list[memoryview], bool]:
     """The chunks by type (text by keyword), the pixel data, and whether all of that is there."""
     chunks: dict[bytes, bytes] = {}
-    stream = []
+    stream: list[memoryview] = []
     view = memoryview(data)
     at, kind = _SIGNATURE_BYTES, b""
     while at + 8 <= len(data) and kind != b"IEND":
