@@ -1,5 +1,6 @@
 """The one way in: `decode`."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from steerdex.store.errors import PictureError
 PIXEL_MEMORY = 2**30
 # A picture that takes long enough for a sweep of the heap to go unnoticed.
 _LARGE_SHARE = 2**27
+# libheif, libavif and Pillow's decoders tell a failed allocation only in words.
+_ALLOCATION_FAILURE = re.compile("memory allocation|out of memory|bad_alloc", re.IGNORECASE)
 
 Source = bytes | Image.Image | np.ndarray
 
@@ -100,7 +103,7 @@ def _refuse(source: Source, error: Exception) -> NoReturn:
     """Decoders raise every type, with offsets and sizes in the text; reasons must group."""
     if isinstance(error, PictureError):
         raise error
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or _ALLOCATION_FAILURE.search(str(error)):
         raise PictureError(OUT_OF_MEMORY) from error
     if isinstance(error, Image.DecompressionBombError):
         raise PictureError(TOO_LARGE) from error
