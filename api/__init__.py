@@ -1,1 +1,103 @@
-"""A persistent image index."""
+"""A persistent image index that finds the same surface or object.
+
+>>> from steerdex import Index
+>>> index = Index("photos.idx")
+>>> index.add("photos")  # doctest: +SKIP
+>>> index.search("query.jpg")  # doctest: +SKIP
+
+The names in `__all__` are the public API. They are imported when first used, since this module
+runs before every other.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from steerdex.evaluation import Evaluation, SparsityPoint
+    from steerdex.index import Index
+    from steerdex.metrics import Score
+    from steerdex.query.hits import Comparison, Hit
+    from steerdex.reports import (
+        Answer,
+        CheckReport,
+        CompactReport,
+        DuplicateGroup,
+        Entry,
+        Neighbors,
+        RootStatus,
+        ScanReport,
+        Skipped,
+        Status,
+        Stored,
+        Vectors,
+    )
+    from steerdex.store.errors import (
+        DamagedIndexError,
+        FormatError,
+        IndexBusyError,
+        IndexNotFoundError,
+        PictureError,
+        SteerdexError,
+        StorageError,
+        UnknownPictureError,
+        UsageError,
+    )
+    from steerdex.store.records import Box
+    from steerdex.store.settings import Settings
+
+__version__ = "0.1.0"
+__all__ = [
+    "Answer",
+    "Box",
+    "CheckReport",
+    "CompactReport",
+    "Comparison",
+    "DamagedIndexError",
+    "DuplicateGroup",
+    "Entry",
+    "Evaluation",
+    "FormatError",
+    "Hit",
+    "Index",
+    "IndexBusyError",
+    "IndexNotFoundError",
+    "Neighbors",
+    "PictureError",
+    "RootStatus",
+    "ScanReport",
+    "Score",
+    "Settings",
+    "Skipped",
+    "SparsityPoint",
+    "Status",
+    "SteerdexError",
+    "StorageError",
+    "Stored",
+    "UnknownPictureError",
+    "UsageError",
+    "Vectors",
+]
+
+# The cheapest to import come first.
+_HOMES = (
+    "store.errors",
+    "store.settings",
+    "store.records",
+    "query.hits",
+    "reports",
+    "index",
+    "evaluation",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"steerdex.{home}"), name, None):
+                globals()[name] = found
+                return found
+    raise AttributeError(f"module 'steerdex' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

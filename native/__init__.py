@@ -1,1 +1,3 @@
 """Compiles the Python kernels once, and loads their machine code afterwards."""
+
+LANES = 16

@@ -17,8 +17,16 @@ class MissingDecoderError(PictureError):
     """A picture whose format needs an extra that is not installed."""
 
 
+class ResourceError(PictureError):
+    """A picture that failed for want of memory or a process. Another try may succeed."""
+
+
 class IndexNotFoundError(SteerdexError):
     """No index where one was expected."""
+
+
+class UnknownPictureError(SteerdexError, LookupError):
+    """An id that the index does not have, or does not have any more."""
 
 
 class FormatError(SteerdexError):

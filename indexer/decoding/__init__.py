@@ -3,7 +3,7 @@
 from steerdex.indexer.decoding.budget import Budget
 from steerdex.indexer.decoding.formats import HEAD_BYTES, PICTURE_SUFFIXES, looks_like_picture
 from steerdex.indexer.decoding.header import MAX_PIXELS
-from steerdex.indexer.decoding.picture import Picture, decode
+from steerdex.indexer.decoding.picture import Picture, Source, decode
 
 __all__ = [
     "HEAD_BYTES",
@@ -11,6 +11,7 @@ __all__ = [
     "PICTURE_SUFFIXES",
     "Budget",
     "Picture",
+    "Source",
     "decode",
     "looks_like_picture",
 ]

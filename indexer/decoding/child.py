@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from steerdex.store.errors import PictureError
+from steerdex.store.errors import PictureError, ResourceError
 
 # The interpreter, numpy and the decoder's library, in bytes.
 CHILD_MEMORY = 64 * 2**20
@@ -36,7 +36,7 @@ def load_in_child(load: Callable[..., Image.Image], *arguments: object) -> Image
             check=True,
         )
     except OSError as error:
-        raise PictureError("cannot start a process to decode it") from error
+        raise ResourceError("cannot start a process to decode it") from error
     result = pickle.loads(finished.stdout)
     if isinstance(result, Exception):
         raise result

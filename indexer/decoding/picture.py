@@ -16,7 +16,7 @@ from steerdex.indexer.decoding.header import OUT_OF_MEMORY, RGB_BYTES, TOO_LARGE
 from steerdex.indexer.decoding.heap import return_freed_memory
 from steerdex.indexer.decoding.orientation import upright, upright_size
 from steerdex.indexer.decoding.quiet import QUIET
-from steerdex.store.errors import PictureError
+from steerdex.store.errors import PictureError, ResourceError
 
 # Three 4K float pictures or twenty 12-megapixel photos at once, which an 8 GB laptop can spare.
 PIXEL_MEMORY = 2**30
@@ -104,7 +104,7 @@ def _refuse(source: Source, error: Exception) -> NoReturn:
     if isinstance(error, PictureError):
         raise error
     if isinstance(error, MemoryError) or _ALLOCATION_FAILURE.search(str(error)):
-        raise PictureError(OUT_OF_MEMORY) from error
+        raise ResourceError(OUT_OF_MEMORY) from error
     if isinstance(error, Image.DecompressionBombError):
         raise PictureError(TOO_LARGE) from error
     known = identify(source) if isinstance(source, bytes) else None

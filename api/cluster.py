@@ -1,0 +1,66 @@
+"""Describe pictures on a Dask cluster. Workers get each file's bytes, so they need no shared disk."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import steerdex
+from steerdex.indexer.extraction import extract
+from steerdex.reading import Extractor
+from steerdex.store.errors import PictureError, ResourceError, SteerdexError
+from steerdex.store.segments import Records
+from steerdex.store.settings import Settings
+
+_CONNECT_SECONDS = 10
+_IN_FLIGHT_PER_THREAD = 4  # hides the round trips
+_MOST_IN_FLIGHT = 512
+
+
+@contextmanager
+def remote_extractor(
+    address: str, settings: Settings, jobs: int | None
+) -> Iterator[tuple[Extractor, int]]:
+    """An extractor that waits for the cluster, and how many threads should call it."""
+    try:
+        import dask
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise SteerdexError(
+            "--scheduler needs the dask extra: pip install 'steerdex[dask]'"
+        ) from error
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SteerdexError(f"no Dask scheduler answers at {address}; check the address") from error
+
+    def extract_remotely(data: bytes, content: bytes, layouts: Sequence[str]) -> list[Records]:
+        # The bytes travel in the task, so the scheduler can run it again if its worker is lost.
+        task = _extract_as, steerdex.__version__, data, content, layouts, settings
+        try:
+            return client.submit(*task, pure=False).result()
+        except KilledWorker as error:
+            raise ResourceError("every worker that was given it died") from error
+        except PictureError:
+            raise
+        except Exception as error:
+            raise SteerdexError(
+                f"the cluster at {address} failed ({error!r}); mend it and add again"
+            ) from error
+
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GiB"}):
+        if not client.nthreads():
+            logging.getLogger("steerdex").warning("Waiting for a worker to join %s", address)
+            client.wait_for_workers(1)
+        threads = sum(client.nthreads().values())
+        yield (
+            extract_remotely,
+            jobs or min(_MOST_IN_FLIGHT, _IN_FLIGHT_PER_THREAD * max(1, threads)),
+        )
+
+
+def _extract_as(
+    version: str, data: bytes, content: bytes, layouts: Sequence[str], settings: Settings
+) -> list[Records]:
+    if version != steerdex.__version__:
+        raise SteerdexError(f"a worker has steerdex {steerdex.__version__}, not {version}")
+    return extract(data, content, layouts, settings)

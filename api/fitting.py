@@ -1,0 +1,89 @@
+"""Keep the signatures fitted to the collection. A fit depends on the contents alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xxhash
+
+from steerdex.indexer.fit import fit
+from steerdex.indexer.signature import SPACES, Projection
+from steerdex.store.catalog import Run
+from steerdex.store.files import Manifest, MappedFile, publish
+from steerdex.store.records import empty_columns
+from steerdex.store.segments import Records, descriptors_in
+from steerdex.store.settings import Settings
+from steerdex.store.writer import Writer
+
+SAMPLE_SIZE = 4096  # the lowest content hashes: the same sample in whatever order they came
+_STALE_SHARE = 1 / 16  # of the sample, changed since the last fit
+_PROVISIONAL_SIZE = 64
+_SAMPLE = "sample"
+
+Projections = dict[str, Projection]
+
+
+def read_fit(writer: Writer, manifest: Manifest) -> Projections:
+    file = MappedFile(writer.data, manifest)
+    return {space: Projection.read(file, space) for space in SPACES}
+
+
+def publish_provisional_fit(writer: Writer, batch: Sequence[Records]) -> Manifest:
+    """A quick fit that makes a first commit searchable. It is stale from the start."""
+    parts = [empty_columns(Settings(), 0), *(it.columns for it in batch[:_PROVISIONAL_SIZE])]
+    descriptors, halves = (
+        np.concatenate([part[name][:1] for part in parts]) for name in ("descriptors", "halves")
+    )
+    return _publish_fit(writer, fit(descriptors, halves), np.empty(0, "<u8"))
+
+
+def publish_signatures(writer: Writer, projections: Projections, segment: Manifest) -> Manifest:
+    descriptors = descriptors_in(writer.data, segment)
+    signatures = {space: [it.signatures(descriptors)] for space, it in projections.items()}
+    return publish(writer.data, "signatures", signatures)
+
+
+def refit_if_stale(writer: Writer) -> None:
+    if manifest := writer.catalog.state().fit:
+        old = MappedFile(writer.data, manifest).verified(_SAMPLE, "<u8")
+        new = _identities(writer.catalog.lowest_runs(SAMPLE_SIZE))
+        size = max(len(old), len(new))
+        if size - len(np.intersect1d(old, new, assume_unique=True)) > _STALE_SHARE * size:
+            refit(writer)
+
+
+def refit(writer: Writer) -> None:
+    """Fit again, and give every record its new signature, in one commit."""
+    snapshot, runs = writer.snapshot(), writer.catalog.lowest_runs(SAMPLE_SIZE)
+    rows = snapshot.rows_of(runs)[_fair_share(np.array([run.rows for run in runs], np.intp))]
+    projections = fit(snapshot.take("descriptors", rows), snapshot.take("halves", rows))
+    manifest = _publish_fit(writer, projections, _identities(runs))
+    signatures = {
+        segment.number: publish_signatures(writer, projections, segment.file.manifest)
+        for segment in snapshot.segments
+    }
+    with writer.transaction() as changes:
+        changes.set_state(fit=manifest.to_json())
+        for number, file in signatures.items():
+            changes.set_signatures(number, file)
+
+
+def _fair_share(counts: np.ndarray) -> np.ndarray:
+    """Positions among the runs' rows: as many of each run as the sample has room for."""
+    quota = int(counts.max(initial=1))
+    while np.minimum(counts, quota).sum() > SAMPLE_SIZE:
+        quota -= max(1, quota // 16)
+    taken = np.minimum(counts, quota)
+    run = np.repeat(np.arange(len(counts)), taken)
+    rank = np.arange(taken.sum()) - (np.cumsum(taken) - taken)[run]
+    return (np.cumsum(counts) - counts)[run] + (2 * rank + 1) * counts[run] // (2 * taken[run])
+
+
+def _identities(runs: Sequence[Run]) -> np.ndarray:
+    return np.array([xxhash.xxh3_64_intdigest(r.content + r.layout.encode()) for r in runs], "<u8")
+
+
+def _publish_fit(writer: Writer, projections: Projections, sample: np.ndarray) -> Manifest:
+    datasets = {_SAMPLE: [sample]}
+    for space, projection in projections.items():
+        datasets |= projection.datasets(space)
+    return publish(writer.data, "fit", datasets)

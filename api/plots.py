@@ -1,0 +1,83 @@
+"""The papers' figures, for any labelled set."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from matplotlib.figure import Figure
+
+from steerdex.places import PathLike
+from steerdex.store.errors import SteerdexError
+
+if TYPE_CHECKING:
+    from steerdex.evaluation import Evaluation, SparsityPoint
+    from steerdex.metrics import Score
+
+_MOST_PANELS = 60
+_MOST_COLUMNS = 6
+_PANEL_INCHES = (2.8, 2.1)
+_SWEEP_INCHES = 3.2
+
+
+def draw(evaluation: "Evaluation", file: PathLike) -> None:
+    scores = evaluation.scores
+    every = scores[0].classes if scores else {}
+    names = sorted(sorted(every, key=lambda name: every[name].retrieval_rate)[:_MOST_PANELS])
+    columns = min(_MOST_COLUMNS, max(3, math.ceil(math.sqrt(len(names)))))
+    rows = math.ceil(len(names) / columns)
+    heights = [rows * _PANEL_INCHES[1] + 1] * bool(names) + [_SWEEP_INCHES] * bool(
+        evaluation.sparsity
+    )
+    figure = Figure((columns * _PANEL_INCHES[0] + 1, sum(heights)), layout="constrained")
+    parts = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
+    if names:
+        _draw_classes(parts[0], scores, names, rows, columns)
+        if len(names) < len(every):
+            parts[0].supxlabel(
+                f"pictures retrieved (the {len(names)} hardest of {len(every)} classes)"
+            )
+    if evaluation.sparsity:
+        _draw_sweep(parts[-1], evaluation.sparsity)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # a class's name may lack glyphs
+            figure.savefig(file, dpi=100)
+    except (OSError, ValueError) as error:
+        raise SteerdexError(
+            f"cannot write {file}: {error}; name a .png, .pdf or .svg file"
+        ) from error
+
+
+def _draw_classes(
+    part: Any, scores: list["Score"], names: list[str], rows: int, columns: int
+) -> None:
+    panels = part.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for panel, name in zip(panels, names, strict=False):
+        for number, score in enumerate(scores):
+            own, colour = score.classes[name], f"C{number}"
+            retrieved = range(1, len(own.precision) + 1)
+            panel.plot(retrieved, own.precision, color=colour, label=f"{score.method}: precision")
+            panel.plot(retrieved, own.recall, "--", color=colour, label=f"{score.method}: recall")
+        panel.set_title(name.encode(errors="replace").decode(), fontsize=10, parse_math=False)
+        panel.set_ylim(0, 103)
+        panel.grid(alpha=0.3)
+    for panel in panels[len(names) :]:
+        panel.set_visible(False)
+    part.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    part.supxlabel("pictures retrieved")
+    part.supylabel("percent")
+
+
+def _draw_sweep(part: Any, points: list["SparsityPoint"]) -> None:
+    fractions = [point.fraction for point in points]
+    curves = {
+        "retrieval rate (%)": [point.retrieval_rate for point in points],
+        "divergence to the nearest matches": [point.divergences for point in points],
+        "milliseconds per pair": [1000 * point.seconds_per_pair for point in points],
+    }
+    for panel, (title, values) in zip(part.subplots(1, 3), curves.items(), strict=True):
+        panel.plot(fractions, values, "o-")
+        panel.set(title=title, xscale="log", xlabel="fraction of neighborhoods kept")
+        panel.set_xticks(fractions, [f"1/{round(1 / it)}" for it in fractions], fontsize=8)
+        panel.minorticks_off()
+        panel.grid(alpha=0.3)
+    panel.set_yscale("log")

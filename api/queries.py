@@ -1,0 +1,162 @@
+"""Turn what a user searches with into examples."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from steerdex.indexer.decoding import Picture, Source, decode
+from steerdex.indexer.extraction import check_file_size, content_of, shortest_side
+from steerdex.indexer.walk import Walk, has_picture_suffix, is_offline
+from steerdex.inspecting import entries_of
+from steerdex.places import PathLike, as_path
+from steerdex.query.examples import Example, describe_example, stored_example
+from steerdex.reports import Stored
+from steerdex.store.catalog import Catalog
+from steerdex.store.errors import MissingDecoderError, PictureError, UnknownPictureError, UsageError
+from steerdex.store.records import WHOLE, Box
+from steerdex.store.roots import Root
+from steerdex.store.settings import Settings
+from steerdex.store.snapshot import Snapshot
+
+Query = PathLike | bytes | Image.Image | np.ndarray | Stored
+
+
+class Given(NamedTuple):
+    example: Example
+    content: bytes | None = None
+    path: Path | None = None  # its own file, which is no hit
+
+
+def as_box(region: Iterable[int] | None) -> Box | None:
+    try:
+        return None if region is None else Box(*map(int, region))
+    except (TypeError, ValueError):
+        raise UsageError(f"a region is four whole numbers X,Y,W,H, not {region!r}") from None
+
+
+def describe(
+    query: Query, settings: Settings, region: Box | None = None, **variants: bool
+) -> Given:
+    """A query that is not a `Stored` one."""
+    with _opened(query, None if region else shortest_side([WHOLE], settings)) as (
+        picture,
+        source,
+        path,
+    ):
+        example = describe_example(picture, settings, region=region, **variants)
+    content = content_of(source) if isinstance(source, bytes) and not region else None
+    return Given(example, content, path)
+
+
+def describe_any(
+    snapshot: Snapshot, catalog: Catalog, query: Query, region: Box | None = None, **variants: bool
+) -> Given:
+    if not isinstance(query, Stored):
+        return describe(query, snapshot.settings, region, **variants)
+    content, row = locate(snapshot, catalog, query.id)
+    if region or any(variants.values()):
+        side = None if region else shortest_side([WHOLE], snapshot.settings)
+        with _stored_picture(snapshot, catalog, query.id, side) as picture:
+            example = describe_example(picture, snapshot.settings, region=region, **variants)
+    else:
+        example = stored_example(snapshot, row)
+    files = entries_of(catalog, [content])[content]
+    return Given(example, None if region else content, files[0].path if files else None)
+
+
+def preview(query: Query, side: int) -> tuple[Image.Image, tuple[int, int]]:
+    with _opened(query, side // 2) as (picture, *_):
+        return _shrunk(picture, side)
+
+
+def preview_stored(
+    snapshot: Snapshot, catalog: Catalog, id: str, side: int
+) -> tuple[Image.Image, tuple[int, int]]:
+    with _stored_picture(snapshot, catalog, id, side // 2) as picture:
+        return _shrunk(picture, side)
+
+
+def _shrunk(picture: Picture, side: int) -> tuple[Image.Image, tuple[int, int]]:
+    scale = min(1, side / max(picture.image.size))
+    width, height = (max(1, round(length * scale)) for length in picture.image.size)
+    return picture.image.resize((width, height), reducing_gap=2).convert("RGB"), picture.size
+
+
+@contextmanager
+def _opened(query: Query, shortest: int | None) -> Iterator[tuple[Picture, Source, Path | None]]:
+    path = (
+        Path(os.path.abspath(os.path.expanduser(query)))
+        if isinstance(query, str | os.PathLike)
+        else None
+    )
+    try:
+        source = _read(path) if path else query
+        if not isinstance(source, bytes | Image.Image | np.ndarray):
+            kinds = "a path, bytes, a Pillow image or an array"
+            raise UsageError(f"a query is {kinds}, not {type(query).__name__}")
+        with decode(source, shortest) as picture:
+            yield picture, source, path
+    except PictureError as error:
+        message = f"cannot use {path or 'the query'}: {error}"
+        hint = "" if isinstance(error, MissingDecoderError) else "; give a readable picture"
+        raise type(error)(message + hint) from error
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            check_file_size(os.fstat(file.fileno()).st_size)
+            return file.read()
+    except OSError as error:
+        raise PictureError((error.strerror or str(error)).lower()) from error
+
+
+def locate(
+    snapshot: Snapshot, catalog: Catalog, id: str, box: Box | None = None
+) -> tuple[bytes, int]:
+    """The content with that id, and the row of its whole picture or of that window or tile."""
+    try:
+        content = bytes.fromhex(id)
+    except ValueError:
+        content = b""
+    with snapshot.pinned(catalog):
+        runs = catalog.runs_of(content)
+    rows = snapshot.rows_of([run for run in runs if box or run.layout == WHOLE])
+    if box:
+        rows = rows[(snapshot.take("keys", rows)["box"] == box).all(axis=1)]
+    if not len(rows):
+        raise UnknownPictureError(f"the index has no picture {id}; search again for a current id")
+    return content, int(rows[0])
+
+
+@contextmanager
+def _stored_picture(
+    snapshot: Snapshot, catalog: Catalog, id: str, shortest: int | None
+) -> Iterator[Picture]:
+    """An indexed picture from its file, or from its thumbnail while no file has it."""
+    content, row = locate(snapshot, catalog, id)
+    with ExitStack() as stack:
+        for entry in entries_of(catalog, [content])[content]:
+            try:
+                if not is_offline(entry.path) and content_of(data := _read(entry.path)) == content:
+                    picture = stack.enter_context(decode(data, shortest))
+                    break
+            except PictureError:
+                continue
+        else:
+            width, height = snapshot.take("keys", np.array([row]))["size"][0].tolist()
+            picture = Picture(Image.open(io.BytesIO(snapshot.thumbnail(row))), (width, height))
+        yield picture
+
+
+def pictures_in(folder: PathLike) -> list[Path]:
+    """The files below a folder that are named like pictures, in the order of their paths."""
+    root = Root(0, os.fsencode(os.path.abspath(folder)))
+    found = (root.locate(it.folder, name) for it in Walk(root) for name in it.stamps)
+    return [as_path(path) for path in sorted(filter(has_picture_suffix, found))]

@@ -1,0 +1,139 @@
+"""Read, hash and describe files on every core. Equal contents are decoded once."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from steerdex.indexer.decoding import HEAD_BYTES, Budget, looks_like_picture
+from steerdex.indexer.extraction import check_file_size, content_of
+from steerdex.indexer.walk import has_picture_suffix, is_offline, is_settled
+from steerdex.scanning import Task
+from steerdex.store.catalog import Catalog, FileRow
+from steerdex.store.errors import PictureError, ResourceError
+from steerdex.store.segments import Records
+
+Extractor = Callable[[bytes, bytes, Sequence[str]], list[Records]]
+
+_FILE_MEMORY = 512 << 20
+_MOST_WAITING = 2048  # files and records that are done, while the writer is busy
+
+
+class Outcome(NamedTuple):
+    task: Task
+    row: FileRow
+    records: Sequence[Records] = ()  # any that the catalog lacked; equal contents share them
+    is_passing: bool = False  # the failure says nothing about the file
+
+
+class Readers:
+    """Threads that work through `tasks`. They do not keep the process from ending."""
+
+    def __init__(
+        self, catalog: Catalog, tasks: Iterator[Task], extract: Extractor, jobs: int
+    ) -> None:
+        self._catalog = catalog
+        self._tasks = tasks
+        self._extract = extract
+        self._memory = Budget(_FILE_MEMORY)
+        self._claims: dict[tuple[bytes, str], Future[Records]] = {}
+        self._state = threading.Condition()
+        self._done: list[Outcome] = []
+        self._waiting = 0
+        self._running = jobs
+        self._failure: BaseException | None = None
+        for _ in range(jobs):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def collect(self, seconds: float) -> tuple[list[Outcome], bool]:
+        """What is done after a while, and whether that was the last."""
+        with self._state:
+            self._state.wait_for(lambda: not self._running, seconds)
+            if self._failure and not self._done:
+                raise self._failure
+            done, self._done, self._waiting = self._done, [], 0
+            self._state.notify_all()
+            return done, not self._running and not self._failure
+
+    def is_uncommitted(self, records: Records) -> bool:
+        return (records.content, records.layout) in self._claims
+
+    def committed(self, batch: Sequence[Records]) -> None:
+        """From now on the catalog answers for these."""
+        with self._state:
+            for records in batch:
+                self._claims.pop((records.content, records.layout), None)
+
+    def stop(self) -> None:
+        with self._state:
+            self._tasks, self._waiting = iter(()), 0
+            self._state.notify_all()
+
+    def _work(self) -> None:
+        outcome = None
+        try:
+            while task := self._exchange(outcome):
+                outcome = self._read(task)
+        except BaseException as error:
+            self._failure = error
+            self.stop()
+        finally:
+            with self._state:
+                self._running -= 1
+                self._state.notify_all()
+
+    def _exchange(self, outcome: Outcome | None) -> Task | None:
+        with self._state:
+            if outcome:
+                self._done.append(outcome)
+                self._waiting += max(1, sum(map(len, outcome.records)))
+            self._state.wait_for(lambda: self._waiting < _MOST_WAITING)
+            return next(self._tasks, None)
+
+    def _read(self, task: Task) -> Outcome:
+        # A stamp counts only if no later write could leave it as it is.
+        stamp = task.stamp if task.stamp and is_settled(task.stamp) else None
+        row, path = FileRow(task.root.number, task.folder, task.name, stamp), task.path
+        try:
+            if task.stamp is None and is_offline(path):
+                raise ResourceError("is offline")
+            with open(path, "rb", buffering=0) as file:
+                row, head = row._replace(size=os.fstat(file.fileno()).st_size), b""
+                if not has_picture_suffix(task.name or path):
+                    if not looks_like_picture(head := file.read(HEAD_BYTES)):
+                        return Outcome(task, row)
+                check_file_size(row.size)
+                with self._memory.hold(row.size):
+                    data = head + file.readall()
+                    content = content_of(data)
+                    records = self._records(data, content, task.root.rules.layouts)
+            return Outcome(task, row._replace(content=content), records)
+        except OSError as error:
+            reason = f"cannot be read: {error.strerror or error}"
+        except (ResourceError, MemoryError) as error:
+            reason = str(error) or "not enough memory to read it"
+        except PictureError as error:
+            return Outcome(task, row._replace(reason=str(error)))
+        return Outcome(task, row._replace(stamp=None, reason=reason), is_passing=True)
+
+    def _records(self, data: bytes, content: bytes, layouts: Sequence[str]) -> list[Records]:
+        # Claims are dropped only after their commit, so looking in this order misses nothing.
+        with self._state:
+            shared = [self._claims[content, it] for it in layouts if (content, it) in self._claims]
+            own: dict[str, Future[Records]] = {
+                layout: Future() for layout in layouts if (content, layout) not in self._claims
+            }
+            for run in self._catalog.runs_of(content, dead_too=True):
+                own.pop(run.layout, None)
+            self._claims.update({(content, layout): claim for layout, claim in own.items()})
+        try:
+            for records in self._extract(data, content, list(own)) if own else ():
+                own[records.layout].set_result(records)
+        except BaseException as error:
+            with self._state:
+                for layout, claim in own.items():
+                    del self._claims[content, layout]
+                    claim.set_exception(error)
+            raise
+        return [claim.result() for claim in (*own.values(), *shared)]

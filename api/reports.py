@@ -1,0 +1,122 @@
+"""What the methods of `Index` return, besides hits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from steerdex.query.hits import Hit
+from steerdex.store.settings import Settings
+
+Progress = Callable[[int, int], None]  # called with what is done, and the total
+
+
+class Stored(NamedTuple):
+    """An indexed picture as a query, by the `id` of its hit or entry. It may be offline."""
+
+    id: str
+
+
+class Skipped(NamedTuple):
+    path: Path
+    reason: str
+
+
+@dataclass
+class ScanReport:
+    """What `add`, `update` or `merge` did, in files."""
+
+    added: int = 0
+    updated: int = 0
+    moved: int = 0
+    unchanged: int = 0
+    missing: int = 0  # gone from a root that is online, and so dropped
+    offline: int = 0  # out of reach now, and kept
+    ignored: int = 0  # plainly not pictures
+    skipped: list[Skipped] = field(default_factory=list)
+    offline_roots: list[Path] = field(default_factory=list)
+
+
+class Answer(NamedTuple):
+    """One of several queries. One that could not be read has an error and no hits."""
+
+    query: Path
+    hits: list[Hit]
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A searchable file."""
+
+    path: Path
+    id: str
+    width: int
+    height: int
+    size: int  # in bytes
+
+
+class DuplicateGroup(NamedTuple):
+    files: list[Entry]  # the best copy first: the most pixels, then the most bytes
+
+    @property
+    def paths(self) -> list[Path]:
+        return [entry.path for entry in self.files]
+
+    @property
+    def is_exact(self) -> bool:
+        return len({entry.id for entry in self.files}) == 1
+
+
+class RootStatus(NamedTuple):
+    path: Path
+    online: bool
+    pictures: int
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    crops: bool
+    tile: int | None
+
+
+class Status(NamedTuple):
+    path: Path
+    format_version: int
+    settings: Settings
+    roots: list[RootStatus]
+    pictures: int
+    records: int  # pictures, windows and tiles of distinct content
+    segments: int
+    size: int  # in bytes on disk
+    reclaimable: int  # about what `compact` would free
+    ignored: int
+    skipped: dict[str, int]  # by reason
+
+
+class CheckReport(NamedTuple):
+    faults: list[str]  # what is still wrong
+    repaired: list[str]
+    lost: list[Skipped]  # pictures to be described again once they can be read
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+
+class CompactReport(NamedTuple):
+    segments_before: int
+    segments_after: int
+    size_before: int
+    size_after: int
+
+
+class Vectors(NamedTuple):
+    paths: list[Path]
+    vectors: np.ndarray  # float32, a row per path
+
+
+class Neighbors(NamedTuple):
+    paths: list[Path]
+    indices: np.ndarray  # (paths, k) positions in `paths`, nearest first
+    distances: np.ndarray  # (paths, k) between signatures, from 0 to 2

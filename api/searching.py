@@ -1,0 +1,134 @@
+"""From examples to hits."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from steerdex.indexer.walk import is_offline
+from steerdex.inspecting import entries_of, scopes_under
+from steerdex.places import PathLike, Scope
+from steerdex.queries import Query, describe_any
+from steerdex.query.hits import MATCHES, Hit
+from steerdex.query.options import Options
+from steerdex.query.ranking import Ranking, Search
+from steerdex.reports import Entry, Stored
+from steerdex.store.catalog import Catalog
+from steerdex.store.errors import UsageError
+from steerdex.store.records import WHOLE, Box
+from steerdex.store.snapshot import Snapshot
+
+MOST_EXAMPLES = 64
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Options
+    query: Query
+    like: Query | Sequence[Query]
+    unlike: Query | Sequence[Query]
+    region: Box | None
+    under: PathLike | None
+
+    def answer(self, snapshot: Snapshot, catalog: Catalog) -> list[Hit]:
+        options = self.options
+        options.validate(snapshot.settings)
+        describe = partial(describe_any, snapshot, catalog, any_rotation=options.any_rotation)
+        likes, unlikes = _as_list(self.like), _as_list(self.unlike)
+        if len(likes) + len(unlikes) > MOST_EXAMPLES:
+            raise UsageError(f"like and unlike take at most {MOST_EXAMPLES} pictures together")
+        query = describe(self.query, self.region, close_up=snapshot.has_windows)
+        given = [query, *map(describe, likes), *map(describe, unlikes)]
+        with snapshot.pinned(catalog):
+            scopes = [] if self.under is None else scopes_under(catalog, self.under)
+            allowed = _rows_in(snapshot, catalog, scopes) if scopes else None
+            runs = catalog.runs_of(query.content) if query.content else []
+        if not snapshot.fit_file:
+            return []
+        own_rows = snapshot.rows_of([run for run in runs if run.layout == WHOLE])
+        examples, liked = [it.example for it in given], 1 + len(likes)
+        search = Search(snapshot, options, examples, liked, own_rows, allowed)
+        # Each example's own file may be among the best, and is left out.
+        wanted = options.top + len(given)
+        ranking = search.rank(wanted).pick(slice(wanted))
+        with snapshot.pinned(catalog):
+            files = entries_of(catalog, [it.tobytes() for it in ranking.candidates.keys["content"]])
+
+        folders = [os.fsdecode(scope.path) for scope in scopes]
+        own_files = _OwnFiles([it.path for it in given if it.path])
+
+        def is_wanted(path: Path) -> bool:
+            return (not folders or any(map(path.is_relative_to, folders))) and path not in own_files
+
+        return list(islice(_hits(ranking, files.values(), is_wanted), options.top))
+
+
+def _as_list(given: Query | Sequence[Query]) -> list[Query]:
+    return (
+        list(given)
+        if isinstance(given, list | tuple) and not isinstance(given, Stored)
+        else [given]
+    )  # type: ignore[list-item]
+
+
+def _rows_in(snapshot: Snapshot, catalog: Catalog, scopes: list[Scope]) -> np.ndarray:
+    return snapshot.remember(
+        ("under", *(scope.path for scope in scopes)),
+        lambda: snapshot.expand([span for scope in scopes for span in catalog.rows_under(*scope)]),
+    )
+
+
+def _hits(
+    ranking: Ranking, files: Iterable[list[Entry]], is_wanted: Callable[[Path], bool]
+) -> Iterator[Hit]:
+    columns = (ranking.candidates.keys["box"], *ranking[1:])
+    for entries, box, distance, divergence, match in zip(
+        files, *(it.tolist() for it in columns), strict=True
+    ):
+        for entry in entries:
+            if is_wanted(entry.path):
+                yield Hit(
+                    entry.path,
+                    distance,
+                    MATCHES[match],
+                    None if math.isnan(divergence) else divergence,
+                    None if box == [0, 0, entry.width, entry.height] else Box(*box),
+                    is_offline(entry.path),
+                    entry.id,
+                    entry.width,
+                    entry.height,
+                )
+
+
+class _OwnFiles:
+    """The examples' files, by whichever way they were named. Links to them are other files."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths = paths
+        self._names = {
+            os.path.basename(name).casefold()
+            for path in paths
+            for name in (path, os.path.realpath(path))
+        }
+
+    def __contains__(self, path: Path) -> bool:
+        return path.name.casefold() in self._names and any(
+            _is_same(path, own) for own in self._paths
+        )
+
+
+def _is_same(path: Path, own: Path) -> bool:
+    try:
+        entry = os.lstat(path)
+        # Hard links share an inode, but not a folder and a name.
+        return any(
+            os.path.samestat(entry, os.lstat(it)) and os.path.samefile(path.parent, it.parent)
+            for it in (own, own.resolve())
+        )
+    except OSError:
+        return path == own

@@ -1,0 +1,3 @@
+from steerdex.cli.main import main
+
+main()

@@ -1,0 +1,45 @@
+from typing import Annotated
+
+import typer
+
+from steerdex import Index
+from steerdex.cli import terminal
+from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli.summaries import show_skipped, skipped_json
+
+
+def run(
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Rebuild what is damaged from the pictures.")
+    ] = False,
+    index: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Verify the catalog, the checksums and the trees.
+
+    Example: idx check --repair
+    """
+    with terminal.progress_bar() as progress:
+        report = Index(index).check(repair=repair, progress=progress)
+    if as_json:
+        terminal.json_line({"ok": report.ok, **report._asdict(), "lost": skipped_json(report.lost)})
+    else:
+        terminal.table(
+            [("damaged:", it) for it in report.faults]
+            + [("repaired:", it) for it in report.repaired]
+        )
+        show_skipped(report.lost, "Could not rebuild" if repair else "Waiting for")
+        if report.ok:
+            terminal.line("The index is sound.")
+    if report.lost:
+        waiting = terminal.count(len(report.lost), "picture")
+        terminal.message(f"{waiting} must be read again: run `idx update` once they can be.")
+    if not report.ok:
+        advice = (
+            "restore it from a backup, or add the pictures to a new one"
+            if repair
+            else "run `idx check --repair`"
+        )
+        terminal.problem(f"the index is damaged; {advice}")
+    if not report.ok or (repair and report.lost):
+        raise typer.Exit(1)

@@ -1,0 +1,52 @@
+import os
+
+from steerdex import Index, RootStatus
+from steerdex.cli import terminal
+from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli.terminal import Styled
+
+_MOST_SINGLE_FILES = 10  # shown one by one
+
+
+def run(index: IndexOption = None, as_json: JsonOption = False) -> None:
+    """Show the roots, the counts, the size on disk and why files were skipped.
+
+    Example: idx status
+    """
+    status = Index(index).status()
+    if as_json:
+        terminal.json_line({**status._asdict(), "roots": [it._asdict() for it in status.roots]})
+        return
+    settings = status.settings
+    size = f"{terminal.size(status.size)} in {terminal.count(status.segments, 'segment')}"
+    if status.reclaimable:
+        size += f"; `idx compact` frees about {terminal.size(status.reclaimable)}"
+    facts = {
+        "index": f"{status.path} (format {status.format_version})",
+        "settings": f"{settings.preset}: size {settings.size}, {settings.levels} levels, "
+        f"{settings.orientations} orientations, fraction {settings.fraction:.4g}, k {settings.k}",
+        "pictures": f"{status.pictures:,} in {terminal.count(status.records, 'record')}",
+        "on disk": size,
+        "not pictures": f"{status.ignored:,}",
+        "skipped": f"{sum(status.skipped.values()):,}",
+    }
+    terminal.table((Styled(name, "dim"), value) for name, value in facts.items())
+    if status.skipped:
+        terminal.line()
+        reasons = ((f"{count:,}", reason) for reason, count in status.skipped.items())
+        terminal.table(reasons, ("files", "skipped because"), right=(0,))
+    singles = {root for root in status.roots if root.pictures == 1 and os.path.isfile(root.path)}
+    hidden = singles if len(singles) > _MOST_SINGLE_FILES else set()
+    if shown := [root for root in status.roots if root not in hidden]:
+        terminal.line()
+        terminal.table(map(_root_row, shown), ("pictures", "state", "root", ""), right=(0,))
+    if hidden:
+        terminal.line(f"{len(hidden):,} more roots are single files.")
+
+
+def _root_row(root: RootStatus) -> tuple[terminal.Cell, ...]:
+    rules = [f"--include '{glob}'" for glob in root.include]
+    rules += [f"--exclude '{glob}'" for glob in root.exclude]
+    rules += ["--crops"] * root.crops + [f"--tile {root.tile}"] * bool(root.tile)
+    state = Styled("online", "green") if root.online else Styled("offline", "yellow")
+    return f"{root.pictures:,}", state, str(root.path), " ".join(rules)

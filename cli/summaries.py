@@ -1,0 +1,31 @@
+"""How the commands that change an index report."""
+
+from steerdex.cli import terminal
+from steerdex.reports import ScanReport, Skipped
+
+_COUNTS = ("added", "updated", "moved", "unchanged", "missing")
+
+
+def skipped_json(skipped: list[Skipped]) -> list[dict[str, object]]:
+    return [each._asdict() for each in skipped]
+
+
+def show_skipped(skipped: list[Skipped], verb: str = "Skipped") -> None:
+    for path, reason in skipped:
+        terminal.message(f"{verb} {path}: {reason}", "yellow")
+
+
+def show_scan(report: ScanReport, as_json: bool) -> None:
+    for path in report.offline_roots:
+        terminal.message(f"{path} is offline. Its pictures are kept until `idx remove`.", "yellow")
+    if as_json:
+        terminal.json_line({**vars(report), "skipped": skipped_json(report.skipped)})
+        return
+    show_skipped(report.skipped)
+    if report.ignored:
+        terminal.message(
+            f"Left out {terminal.count(report.ignored, 'file')} of other kinds than pictures."
+        )
+    counts = {name: getattr(report, name) for name in _COUNTS} | {"skipped": len(report.skipped)}
+    counts |= {"offline": report.offline} if report.offline else {}
+    terminal.line(", ".join(f"{number:,} {name}" for name, number in counts.items()))

@@ -1,0 +1,105 @@
+"""From the bytes of a file to its records. This is all that a remote worker runs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xxhash
+
+from steerdex.indexer.decoding import Picture, decode
+from steerdex.indexer.features import fill_record
+from steerdex.indexer.resizing import SHORTEST_DECODE, pixels_of, resize
+from steerdex.native.threads import in_parallel
+from steerdex.store.errors import PictureError
+from steerdex.store.records import SIDE, WHOLE, Box, empty_columns
+from steerdex.store.roots import CROPS, TILES
+from steerdex.store.segments import Records
+from steerdex.store.settings import Settings
+
+# A window's share of each side, and how many of them fit along it, overlapping.
+WINDOWS = ((0.7, 2), (0.5, 3))
+MOST_TILES = 20_000  # of one picture, whose records are all in memory at once
+SMALLEST_PART = 16  # pixels: anything narrower has no texture left to describe
+
+_MOST_FILE_BYTES = 4 << 30  # the largest picture that can be decoded, as uncompressed floats
+_THUMBNAIL_BYTES = 7000  # with this, a record stays under 32 KiB
+_THUMBNAIL_QUALITIES = (75, 45, 15)
+
+
+def check_file_size(size: int) -> None:
+    if size > _MOST_FILE_BYTES:
+        raise PictureError(f"larger than {_MOST_FILE_BYTES >> 30} GiB")
+
+
+def content_of(data: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(data)
+
+
+def extract(
+    data: bytes, content: bytes, layouts: Sequence[str], settings: Settings, spread: bool = False
+) -> list[Records]:
+    """Decode once, and describe each layout. With `spread`, tiles use every core."""
+    with decode(data, shortest_side(layouts, settings)) as picture:
+        return [_describe(picture, content, layout, settings, spread) for layout in layouts]
+
+
+def shortest_side(layouts: Sequence[str], settings: Settings) -> int | None:
+    """How far a decoder may reduce a picture that is described by these layouts."""
+    if any(layout.startswith(TILES) for layout in layouts):
+        return None
+    smallest_share = WINDOWS[-1][0] if CROPS in layouts else 1
+    return round(SHORTEST_DECODE * max(SIDE, settings.size) / smallest_share)
+
+
+def boxes_of(layout: str, width: int, height: int) -> list[Box]:
+    if layout == WHOLE:
+        return [Box(0, 0, width, height)]
+    if layout == CROPS:
+        boxes = []
+        for share, count in WINDOWS:
+            w, h = round(share * width), round(share * height)
+            xs, ys = (
+                np.linspace(0, room, count).round().tolist() for room in (width - w, height - h)
+            )
+            boxes += [Box(int(x), int(y), w, h) for y in ys for x in xs]
+        # The middle of a turned picture is what a turned query shows.
+        w, h = boxes[0][2:]
+        boxes.append(Box((width - w) // 2, (height - h) // 2, w, h))
+        return [box for box in boxes if min(box[2:]) >= SMALLEST_PART]
+    tile = int(layout.removeprefix(TILES))
+    w, h = min(tile, width), min(tile, height)
+    # The last tile of a row or column is moved back to end at the edge.
+    xs, ys = [*range(0, width - w, w), width - w], [*range(0, height - h, h), height - h]
+    if len(xs) * len(ys) > MOST_TILES:
+        raise PictureError(f"would have more than {MOST_TILES:,} tiles; use a larger --tile")
+    return [Box(x, y, w, h) for y in ys for x in xs] if (w, h) != (width, height) else []
+
+
+def _describe(
+    picture: Picture, content: bytes, layout: str, settings: Settings, spread: bool
+) -> Records:
+    boxes = boxes_of(layout, *picture.size)
+    columns = empty_columns(settings, len(boxes))
+    keys = columns["keys"]
+    keys["content"], keys["size"] = np.frombuffer(content, np.uint8), picture.size
+
+    def describe(row: int) -> np.ndarray:
+        keys["box"][row] = box = boxes[row]
+        pixels = pixels_of(picture, box, max(SIDE, settings.size))
+        return _thumbnail(fill_record(columns, row, pixels, settings), box)
+
+    rows = range(len(boxes))
+    is_many = spread and layout.startswith(TILES)
+    thumbnails = in_parallel(describe, rows) if is_many else [describe(row) for row in rows]
+    return Records(content, layout, picture.size, columns, thumbnails)
+
+
+def _thumbnail(square: np.ndarray, box: Box) -> np.ndarray:
+    # Pillow's encoder would hold the GIL.
+    from imagecodecs import jpeg8_encode
+
+    scale = SIDE / max(box.width, box.height)
+    pixels = resize(square, max(1, round(box.width * scale)), max(1, round(box.height * scale)))
+    for quality in _THUMBNAIL_QUALITIES:
+        if len(encoded := jpeg8_encode(pixels, level=quality)) <= _THUMBNAIL_BYTES:
+            break
+    return np.frombuffer(encoded, np.uint8)

@@ -1,0 +1,120 @@
+"""Fit the signature to a collection, without labels.
+
+Some differences between descriptors mean nothing: those between two halves of one picture,
+between a picture and its zoomed, relit or re-saved self, and between mutual nearest neighbours.
+They are whitened away, and the directions in which the collection still varies most are kept.
+"""
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from steerdex.indexer.neighbors import nearest_others
+from steerdex.indexer.signature import COLOUR, SPACES, Projection, unit_vectors
+from steerdex.store.records import SIGNATURE_LENGTH, descriptors_of, halves_of
+
+_AXES = SIGNATURE_LENGTH - 1
+_PRIOR_WEIGHT = 1.4  # beside 1 for the halves and 1 for the neighbours
+_SHRINKAGE = 0.05  # of the mean eigenvalue
+_NEIGHBOURS = 3
+_FEWEST_FOR_NEIGHBOURS = 100
+# Alone, a small collection would span too few axes, and its odd one out would rank high.
+_PADDED_SIZE = 256
+
+_SPARE_AXES = 33  # carried along, so that the last wanted ones converge too
+_ITERATIONS = 2
+_DIRECT_SIZE = 96  # below this, splitting a matrix gains nothing
+
+
+class _Prior(NamedTuple):
+    """Made from generated pictures by scripts/make_prior.py."""
+
+    scatter: np.ndarray
+    descriptors: np.ndarray
+    halves: np.ndarray
+
+
+def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
+    """A projection for each space, from rows of the "descriptors" and "halves" columns."""
+    prior, own = _prior(), descriptors_of(descriptors)
+    points = np.concatenate([own, prior.descriptors[: max(0, _PADDED_SIZE - len(own))]])
+    mean = points.mean(axis=0)
+    variation = scatter_of(points - mean)
+    nuisances = [(_PRIOR_WEIGHT, prior.scatter), (1.0, scatter_of(halves_of(halves)))]
+
+    def solve(space: str) -> Projection:
+        n = SPACES[space]
+        nuisance = sum(weight * _with_unit_trace(part[:n, :n]) for weight, part in nuisances)
+        axes = _principal_axes(variation[:n, :n], np.asarray(nuisance))
+        # The unit is a typical difference between halves. Signatures end in a constant 1 of it.
+        unit = np.sqrt(np.square(prior.halves[:, :n] @ axes).sum(axis=1).mean())
+        axes = np.pad(axes / unit, ((0, 0), (0, 1)))
+        return Projection(mean[:n], np.ascontiguousarray(axes, np.float16))
+
+    if len(own) >= _FEWEST_FOR_NEIGHBOURS:
+        first, second = _mutual_neighbours(unit_vectors(solve(COLOUR).signatures(descriptors)))
+        nuisances.append((1.0, scatter_of(own[first] - own[second])))
+    return {space: solve(space) for space in SPACES}
+
+
+def scatter_of(differences: np.ndarray) -> np.ndarray:
+    return differences.T @ differences
+
+
+def _with_unit_trace(scatter: np.ndarray) -> np.ndarray:
+    # Blank pictures have no differences, and their rounding errors must not be scaled up.
+    return scatter / max(np.trace(scatter), np.float32(1))
+
+
+@cache
+def _prior() -> _Prior:
+    with (files("steerdex.indexer") / "prior.npz").open("rb") as file, np.load(file) as stored:
+        factor = stored["factor"] * stored["factor_scales"]
+        return _Prior(
+            scatter_of(factor), descriptors_of(stored["descriptors"]), halves_of(stored["halves"])
+        )
+
+
+def _principal_axes(variation: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
+    """The leading generalised eigenvectors, by subspace iteration, with unit nuisance each."""
+    size = len(nuisance)
+    nuisance[np.diag_indices(size)] += _SHRINKAGE * np.trace(nuisance) / size
+    whitener = _whitener(nuisance)
+
+    def spread(basis: np.ndarray) -> np.ndarray:
+        return whitener.T @ (variation @ (whitener @ basis))
+
+    basis = np.random.default_rng(0).standard_normal((size, _AXES + _SPARE_AXES), np.float32)
+    for _ in range(_ITERATIONS + 1):
+        grown = spread(basis).astype(np.float64)
+        # A little of the old basis keeps the new one whole where the collection has few axes.
+        grown += (
+            (1e-5 * np.linalg.norm(grown, axis=0).max() + 1e-9)
+            * basis
+            / np.linalg.norm(basis, axis=0)
+        )
+        basis = (grown @ _whitener(grown.T @ grown)).astype(np.float32)
+    _, turn = np.linalg.eigh(basis.T @ spread(basis))
+    return whitener @ (basis @ turn[:, : -_AXES - 1 : -1])
+
+
+def _whitener(matrix: np.ndarray) -> np.ndarray:
+    """The triangular W with W.T @ matrix @ W = I, by halves so that matrix products do the work."""
+    if len(matrix) <= _DIRECT_SIZE:
+        return np.linalg.inv(np.linalg.cholesky(matrix)).T
+    half = len(matrix) // 2
+    out = np.zeros_like(matrix)
+    out[:half, :half] = first = _whitener(matrix[:half, :half])
+    coupling = first.T @ matrix[:half, half:]
+    out[half:, half:] = second = _whitener(matrix[half:, half:] - scatter_of(coupling))
+    out[:half, half:] = -(first @ coupling) @ second
+    return out
+
+
+def _mutual_neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    nearest, _ = nearest_others(vectors, _NEIGHBOURS)
+    first, second = np.repeat(np.arange(len(vectors)), _NEIGHBOURS), nearest.ravel()
+    mutual = (first < second) & (nearest[second] == first[:, None]).any(axis=1)
+    return first[mutual], second[mutual]

@@ -1,0 +1,174 @@
+"""From maps to a descriptor: the logarithm of their covariance, and their means."""
+
+import math
+
+import numpy as np
+
+from steerdex.indexer.kernels.maps import CELLS, fill_maps
+from steerdex.native import LANES
+from steerdex.native.arithmetic import padded
+from steerdex.native.compiler import Floats, Int8s, Int16s, compiled, export
+from steerdex.native.simd import at, fma, load, splat, store, total
+from steerdex.store.records import (
+    COLOUR_MAPS,
+    DESCRIPTOR_UNIT,
+    ENTRIES,
+    GRID,
+    LUMA_ENTRIES,
+    LUMA_MAPS,
+)
+
+WIDTH = 3 * LANES  # of a matrix's rows: room for the larger group of maps
+MATRIX = WIDTH * WIDTH
+RIDGE = 0.003  # keeps the logarithm of a flat map's variance finite
+MEANS_WEIGHT = 2
+
+# The whole grid, then its top, bottom, left and right, as masks over its four quadrants.
+REGIONS = np.array([0b1111, 0b0011, 0b1100, 0b0101, 0b1010])
+
+# log x = ∫ t/(1+t) - t/(x+t) d(log t). The trapezoid rule makes that a sum of inverses, which
+# vectorise far better than an eigendecomposition. The nodes beyond each end are summed into the
+# first weight and into a slope. The error is under 0.003 for x from RIDGE to 400.
+_SPACING = 2.0
+SHIFTS = np.exp(-8.0 + _SPACING * np.arange(9))
+WEIGHTS = _SPACING * SHIFTS
+WEIGHTS[0] /= 1 - math.exp(-_SPACING)
+_SLOPE = _SPACING / SHIFTS[-1] / math.expm1(_SPACING)
+_OFFSET = float((WEIGHTS / (1 + SHIFTS)).sum() - _SLOPE)
+ROOT_2 = math.sqrt(2)
+
+
+@export
+def describe(
+    planes: Floats,
+    bands: Floats,
+    descriptor: Int16s,
+    halves: Int8s,
+    scale: Floats,
+    scratch: Floats,
+) -> None:
+    """Fill `descriptor`, and `halves` (top - bottom, left - right) in units of `scale`."""
+    maps, work = scratch, at(scratch, (LUMA_MAPS + COLOUR_MAPS) * CELLS)
+    fill_maps(planes, bands, maps, work)
+    entries, rest = work, at(work, padded(len(REGIONS) * ENTRIES))
+    _describe_group(maps, LUMA_MAPS, entries, rest)
+    colour_maps = at(maps, LUMA_MAPS * CELLS)
+    _describe_group(colour_maps, COLOUR_MAPS, at(entries, LUMA_ENTRIES), rest)
+    for i in range(ENTRIES):
+        descriptor[i] = min(max(np.rint(entries[i] / DESCRIPTOR_UNIT), -32767), 32767)
+    largest = 1e-6
+    for half in range(2):
+        first, second = at(entries, (2 * half + 1) * ENTRIES), at(entries, (2 * half + 2) * ENTRIES)
+        for i in range(ENTRIES):
+            rest[half * ENTRIES + i] = first[i] - second[i]
+            largest = max(largest, abs(first[i] - second[i]))
+    scale[0] = largest / 127
+    for i in range(2 * ENTRIES):
+        halves[i] = np.rint(rest[i] * (127 / largest))
+
+
+@compiled
+def _describe_group(maps: Floats, count: int, entries: Floats, work: Floats) -> None:
+    products, covariance, logarithm = work, at(work, 4 * MATRIX), at(work, 5 * MATRIX)
+    spare, sums = at(work, 6 * MATRIX), at(work, 7 * MATRIX)
+    centres, means = at(sums, 4 * WIDTH), at(sums, 5 * WIDTH)
+    for i in range(0, 7 * MATRIX + 6 * WIDTH, LANES):
+        store(work, i, 0)
+    _quadrant_moments(maps, count, centres, sums, products)
+    for region in range(len(REGIONS)):
+        share = 1 / (CELLS if region == 0 else CELLS // 2)
+        _sum_quadrants(sums, WIDTH, REGIONS[region], share, means)
+        _sum_quadrants(products, MATRIX, REGIONS[region], share, covariance)
+        for row in range(count):
+            for i in range(0, WIDTH, LANES):
+                moment = load(covariance, row * WIDTH + i)
+                store(covariance, row * WIDTH + i, fma(load(means, i), -means[row], moment))
+            covariance[row * WIDTH + row] += RIDGE
+        _logarithm(covariance, count, logarithm, spare)
+        out = at(entries, region * ENTRIES)
+        for row in range(count):
+            out[0] = logarithm[row * WIDTH + row]
+            for i in range(1, count - row):
+                out[i] = ROOT_2 * logarithm[row * WIDTH + row + i]
+            out = at(out, count - row)
+        for row in range(count):
+            out[row] = MEANS_WEIGHT * (centres[row] + means[row])
+
+
+@compiled
+def _quadrant_moments(
+    maps: Floats, count: int, centres: Floats, sums: Floats, products: Floats
+) -> None:
+    """Centre each map, which keeps float32 exact enough, then sum it and its products."""
+    for row in range(count):
+        first, running = at(maps, row * CELLS), splat(0)
+        for cell in range(0, CELLS, LANES):
+            running += load(first, cell)
+        centres[row] = total(running) / CELLS
+        for cell in range(0, CELLS, LANES):
+            store(first, cell, load(first, cell) - centres[row])
+        for quadrant in range(4):
+            corner = quadrant // 2 * (CELLS // 2) + quadrant % 2 * LANES
+            running = splat(0)
+            for y in range(GRID // 2):
+                running += load(first, corner + y * GRID)
+            sums[quadrant * WIDTH + row] = total(running)
+            for column in range(row + 1):
+                second, running = at(maps, column * CELLS), splat(0)
+                for y in range(GRID // 2):
+                    cell = corner + y * GRID
+                    running = fma(load(first, cell), load(second, cell), running)
+                matrix = at(products, quadrant * MATRIX)
+                matrix[row * WIDTH + column] = matrix[column * WIDTH + row] = total(running)
+
+
+@compiled
+def _sum_quadrants(parts: Floats, size: int, chosen: int, share: float, out: Floats) -> None:
+    for i in range(size // LANES):
+        running = splat(0)
+        for quadrant in range(4):
+            if chosen >> quadrant & 1:
+                running += load(parts, quadrant * size + i * LANES)
+        store(out, i * LANES, running * share)
+
+
+@compiled
+def _logarithm(matrix: Floats, count: int, out: Floats, inverse: Floats) -> None:
+    for i in range(0, count * WIDTH, LANES):
+        store(out, i, load(matrix, i) * _SLOPE)
+    for node in range(len(SHIFTS)):
+        for i in range(0, count * WIDTH, LANES):
+            store(inverse, i, load(matrix, i))
+        for row in range(count):
+            inverse[row * WIDTH + row] += SHIFTS[node]
+        _invert(inverse, count)
+        for i in range(0, count * WIDTH, LANES):
+            store(out, i, fma(load(inverse, i), -WEIGHTS[node], load(out, i)))
+    for row in range(count):
+        out[row * WIDTH + row] += _OFFSET
+
+
+@compiled
+def _invert(matrix: Floats, count: int) -> None:
+    """Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting."""
+    for pivot in range(count):
+        row = at(matrix, pivot * WIDTH)
+        reciprocal = 1 / row[pivot]
+        row[pivot] = 1
+        a, b, c = load(row, 0), load(row, LANES), load(row, 2 * LANES)
+        a, b, c = a * reciprocal, b * reciprocal, c * reciprocal
+        # Scalar writes would stall the vector loads, so the pivot's column is cleared by mask.
+        keep = at(matrix, count * WIDTH)
+        for i in range(WIDTH):
+            keep[i] = i != pivot
+        keep_a, keep_b, keep_c = load(keep, 0), load(keep, LANES), load(keep, 2 * LANES)
+        for other in range(count):
+            target = at(matrix, other * WIDTH)
+            factor = splat(-target[pivot])
+            store(target, 0, fma(a, factor, load(target, 0) * keep_a))
+            store(target, LANES, fma(b, factor, load(target, LANES) * keep_b))
+            if count > 2 * LANES:
+                store(target, 2 * LANES, fma(c, factor, load(target, 2 * LANES) * keep_c))
+        store(row, 0, a)
+        store(row, LANES, b)
+        store(row, 2 * LANES, c)

@@ -1,0 +1,105 @@
+"""The second paper's moments, and the miniature that copies are recognised by."""
+
+import math
+
+import numpy as np
+
+from steerdex.native import LANES
+from steerdex.native.arithmetic import multiply
+from steerdex.native.compiler import Bytes, Floats, Int8s, compiled, export
+from steerdex.native.simd import at, fma, least, load, magnitude, splat, sqrt, store, total
+from steerdex.store.records import (
+    CODE_LENGTH,
+    GRID,
+    MOMENT_LEVELS,
+    ORIENTATIONS,
+    RING_SIDES,
+    SIDE,
+    TINT_GRID,
+)
+
+RGB_FROM_CHROMA = np.array([[0.0, 1.402], [-0.344136, -0.714136], [1.772, 0.0]])
+
+TERMS = math.isqrt(CODE_LENGTH)
+COSINES = np.cos(np.pi / GRID * np.outer(np.arange(TERMS), np.arange(GRID) + 0.5)).astype("f4")
+FREQUENCIES = np.hypot(*np.indices((TERMS, TERMS)))
+
+
+@export
+def summarise(
+    planes: Floats,
+    bands: Floats,
+    moments: Floats,
+    luma: Bytes,
+    tint: Int8s,
+    code: Int8s,
+    scratch: Floats,
+) -> None:
+    _moments(bands, moments)
+    _shrink(planes, GRID, scratch)
+    for i in range(0, GRID * GRID, LANES):
+        store(luma, i, load(scratch, i))
+    _code(scratch, code, at(scratch, GRID * GRID))
+    cells = TINT_GRID * TINT_GRID
+    for channel in range(2):
+        _shrink(at(planes, (channel + 1) * SIDE * SIDE), TINT_GRID, scratch)
+        for i in range(0, cells, LANES):
+            store(tint, channel * cells + i, load(scratch, i))
+
+
+@compiled
+def _moments(bands: Floats, out: Floats) -> None:
+    """The mean magnitude and the standard deviation of each real band of R, G and B."""
+    for level in range(MOMENT_LEVELS):
+        bands = at(bands, 6 * ORIENTATIONS * RING_SIDES[level] * RING_SIDES[level])
+        area = RING_SIDES[level + 1] * RING_SIDES[level + 1]
+        channel = 2 * ORIENTATIONS * area
+        for orientation in range(ORIENTATIONS):
+            band = at(bands, 2 * orientation * area)
+            for colour in range(3):
+                from_blue, from_red = RGB_FROM_CHROMA[colour, 0], RGB_FROM_CHROMA[colour, 1]
+                magnitudes = squares = splat(0)
+                for i in range(0, area, LANES):
+                    value = fma(load(band, channel + i), from_blue, load(band, i))
+                    value = fma(load(band, 2 * channel + i), from_red, value)
+                    magnitudes += magnitude(value)
+                    squares = fma(value, value, squares)
+                pair = at(out, 2 * ((level * 3 + colour) * ORIENTATIONS + orientation))
+                pair[0], pair[1] = total(magnitudes) / area, least(sqrt(total(squares) / area))
+
+
+@compiled
+def _shrink(plane: Floats, side: int, out: Floats) -> None:
+    """Block means. `out` needs room for one more row of `plane`."""
+    block, sums = SIDE // side, at(out, side * side)
+    for y in range(side):
+        for x in range(0, SIDE, LANES):
+            column = splat(0)
+            for row in range(y * block, (y + 1) * block):
+                column += load(plane, row * SIDE + x)
+            store(sums, x, column / (block * block))
+        for x in range(side):
+            mean = 0.0
+            for i in range(x * block, (x + 1) * block):
+                mean += sums[i]
+            out[y * side + x] = mean
+
+
+@compiled
+def _code(luma: Floats, code: Int8s, work: Floats) -> None:
+    """The lowest DCT terms, each times its frequency to even them out, scaled to length 127."""
+    cosines, rows, terms = work, at(work, TERMS * GRID), at(work, 2 * TERMS * GRID)
+    for v in range(TERMS):
+        for x in range(GRID):
+            cosines[v * GRID + x] = COSINES[v, x]
+    multiply(cosines, luma, rows, TERMS, GRID, GRID)
+    energy = 1e4  # a blank picture's code is then 0, not its rounding errors
+    for v in range(TERMS):
+        for u in range(TERMS):
+            left = load(rows, v * GRID) * load(cosines, u * GRID)
+            both = fma(load(rows, v * GRID + LANES), load(cosines, u * GRID + LANES), left)
+            term = total(both) * FREQUENCIES[v, u]
+            terms[v * TERMS + u] = term
+            energy += term * term
+    for i in range(0, CODE_LENGTH, LANES):
+        store(code, i, load(terms, i) * (127 / sqrt(energy)))

@@ -1,0 +1,106 @@
+"""The complex steerable pyramid of Simoncelli and Freeman, in the Fourier domain.
+
+The masks are those of pyrtools' `SteerablePyramidFreq`, and its real bands are the real parts
+of these. There are three departures. Coefficients are in pixel units at every level. The
+picture's periodic component (Moisan, 2011) stands in for the picture, since wrapping around
+makes false edges. And ring 0 is the high-pass residual, split by the same angular masks.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+
+from steerdex.indexer.kernels import library
+from steerdex.native.threads import aligned, scratch
+
+# pyrtools samples its two profiles this finely, and interpolates.
+_RADIAL_STEPS = 256
+_ANGULAR_STEPS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class FilterBank:
+    """The masks for one shape of pyramid. Ring `j + 1` is level `j`."""
+
+    sides: np.ndarray
+    orientations: int
+    masks: np.ndarray
+    roots: np.ndarray
+
+
+class Pyramid:
+    """The bands of one picture. Its memory can be filled again for the next."""
+
+    def __init__(self, bank: FilterBank) -> None:
+        self.bank = bank
+        self.side = int(bank.sides[0])
+        self.planes = aligned(3 * self.side**2).reshape(3, self.side, self.side)
+        self.bands = aligned(6 * len(bank.masks))
+
+    def fill(self, pixels: np.ndarray) -> "Pyramid":
+        """Decompose uint8 RGB `pixels` of shape (side, side, 3)."""
+        bank, side = self.bank, self.side
+        if pixels.shape != (side, side, 3):
+            raise ValueError(f"expected pixels of shape {(side, side, 3)}, not {pixels.shape}")
+        shape = bank.sides, len(bank.sides), bank.orientations
+        memory = scratch(6 * side * (side + 16))
+        library.decompose(pixels, *shape, bank.masks, bank.roots, self.planes, self.bands, memory)
+        return self
+
+    def level(self, level: int) -> np.ndarray:
+        """Complex bands of shape (channel, orientation, y, x), for Y, Cb and Cr."""
+        sides, count = self.bank.sides, 6 * self.bank.orientations
+        start, side = count * int((sides[: level + 1] ** 2).sum()), sides[level + 1]
+        parts = self.bands[start : start + count * side**2].reshape(3, -1, 2, side, side)
+        return parts[:, :, 0] + 1j * parts[:, :, 1]
+
+
+@lru_cache(maxsize=8)
+def filter_bank(side: int, levels: int, orientations: int) -> FilterBank:
+    frequencies = 2 * np.fft.fftfreq(side)
+    x, y = frequencies[None, :], frequencies[:, None]
+    octaves = np.log2(np.maximum(np.hypot(x, y), 2 / side))
+    angular = _angular_masks(np.arctan2(y, x), orientations)
+    # The inverse transform's scale, and the sign of (-i) ** order.
+    gain = (-1) ** ((orientations - 1) // 2) / side**2
+    sides, masks = [side], [angular * (gain * _high_pass(octaves))]
+    low = _low_pass(octaves)
+    for level in range(levels):
+        n = -(-side // 2**level)
+        kept = np.r_[: (n + 1) // 2, side - n // 2 : side]
+        shifted = octaves[np.ix_(kept, kept)] + level + 1
+        radial = gain * low[np.ix_(kept, kept)] * _high_pass(shifted)
+        sides.append(n)
+        masks.append(angular[:, kept[:, None], kept] * radial)
+        low[np.ix_(kept, kept)] *= _low_pass(shifted)
+    roots = np.concatenate([np.exp(-2j * np.pi * np.arange(n) / n) for n in sides])
+    return FilterBank(
+        np.array(sides, np.int32),
+        orientations,
+        np.concatenate([mask.ravel() for mask in masks], dtype=np.float32),
+        roots.astype(np.complex64).view(np.float32),
+    )
+
+
+_TRANSITION = np.linspace(-1, 0, _RADIAL_STEPS + 1)
+
+
+def _high_pass(octaves: np.ndarray) -> np.ndarray:
+    return np.interp(octaves, _TRANSITION, np.cos(np.pi / 2 * _TRANSITION))
+
+
+def _low_pass(octaves: np.ndarray) -> np.ndarray:
+    return np.interp(octaves, _TRANSITION, -np.sin(np.pi / 2 * _TRANSITION))
+
+
+def _angular_masks(angles: np.ndarray, orientations: int) -> np.ndarray:
+    order = orientations - 1
+    samples = np.pi * np.arange(-2 * _ANGULAR_STEPS, _ANGULAR_STEPS + 1) / _ANGULAR_STEPS
+    cosine = np.cos(samples)
+    # A single orientation has no half plane to keep, so its band is real.
+    lobe = 2 * np.maximum(cosine, 0) ** order if order else np.ones_like(cosine)
+    lobe *= np.sqrt(4**order / (orientations * comb(2 * order, order)))
+    turns = np.pi * np.arange(orientations) / orientations
+    return np.interp(angles - turns[:, None, None], samples, lobe)

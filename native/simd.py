@@ -1,0 +1,230 @@
+"""Sixteen float32 lanes as a numba type.
+
+LLVM maps them to whatever registers the processor has. Every operation rounds in a fixed
+order, so AVX-512, AVX2 and NEON give the same numbers. Scalars broadcast where lanes are due.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from steerdex.native import LANES
+
+Lanes = Any
+
+_I32 = ir.IntType(32)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(_I32, LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType("steerdex.Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+    order = list(order)
+    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(order))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _lanes:
+        return value
+    scalar = context.cast(builder, value, kind, types.float32)
+    single = builder.insert_element(_FLOATS(ir.Undefined), scalar, _I32(0))
+    return _shuffle(builder, single, single, [0] * LANES)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _lowering(emit: Callable[..., Any]) -> Callable[..., Any]:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        return emit(builder, *(_broadcast(context, builder, *pair) for pair in pairs))
+
+    return lower
+
+
+def _operation(emit: Callable[..., Any], result: Any = _lanes) -> Any:
+    """An intrinsic of one, two or three operands, as many as `emit` takes after its builder."""
+    lower = _lowering(emit)
+    typers = (
+        lambda _, a: (result(a), lower),
+        lambda _, a, b: (result(a, b), lower),
+        lambda _, a, b, c: (result(a, b, c), lower),
+    )
+    return intrinsic(typers[emit.__code__.co_argcount - 2])
+
+
+def _overload(symbols: tuple[Any, ...], instruction: str) -> None:
+    lower = _lowering(lambda builder, a, b: getattr(builder, instruction)(a, b))
+    for symbol in symbols:
+        type_callable(symbol)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
+        for pair in ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)):
+            lower_builtin(symbol, *pair)(lower)
+
+
+_overload((operator.add, operator.iadd), "fadd")
+_overload((operator.sub, operator.isub), "fsub")
+_overload((operator.mul, operator.imul), "fmul")
+_overload((operator.truediv,), "fdiv")
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _fold(combine: Callable[..., Any]) -> Any:
+    def emit(builder: Any, lanes: Any) -> Any:
+        while (half := lanes.type.count // 2) >= 1:
+            low = _shuffle(builder, lanes, lanes, range(half))
+            lanes = combine(builder, low, _shuffle(builder, lanes, lanes, range(half, 2 * half)))
+        return builder.extract_element(lanes, _I32(0))
+
+    return _operation(emit, types.float32)
+
+
+def _below(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
+def _zip(builder: Any, a: Any, b: Any, start: int) -> Any:
+    return _shuffle(builder, a, b, (start + i // 2 + i % 2 * LANES for i in range(LANES)))
+
+
+splat = _operation(lambda builder, a: a)
+fma = _operation(lambda builder, a, b, c: _call(builder, "llvm.fmuladd.v16f32", _FLOATS, a, b, c))
+sqrt = _operation(lambda builder, a: _call(builder, "llvm.sqrt.v16f32", _FLOATS, a))
+magnitude = _operation(lambda builder, a: _call(builder, "llvm.fabs.v16f32", _FLOATS, a))
+minimum = _operation(_lesser)
+maximum = _operation(_greater)
+total = _fold(lambda builder, a, b: builder.fadd(a, b))
+least = _fold(_lesser)
+greatest = _fold(_greater)
+below = _operation(_below, types.int64)  # one bit for each lane where a < b
+evens = _operation(lambda builder, a, b: _shuffle(builder, a, b, range(0, 2 * LANES, 2)))
+odds = _operation(lambda builder, a, b: _shuffle(builder, a, b, range(1, 2 * LANES, 2)))
+
+_FRACTION_BITS, _ONE_BITS = 23, 0x3F800000
+
+
+def _exponent(builder: Any, a: Any) -> Any:
+    bits = builder.sub(builder.bitcast(a, _INTS), _INTS([_ONE_BITS] * LANES))
+    return builder.sitofp(builder.ashr(bits, _INTS([_FRACTION_BITS] * LANES)), _FLOATS)
+
+
+def _mantissa(builder: Any, a: Any) -> Any:
+    bits = builder.and_(builder.bitcast(a, _INTS), _INTS([(1 << _FRACTION_BITS) - 1] * LANES))
+    return builder.bitcast(builder.or_(bits, _INTS([_ONE_BITS] * LANES)), _FLOATS)
+
+
+exponent = _operation(_exponent)  # a == mantissa(a) * 2 ** exponent(a)
+mantissa = _operation(_mantissa)
+
+
+def _address(builder: Any, context: Any, kind: Any, pointer: Any, index: Any, count: int) -> Any:
+    vector = ir.VectorType(context.get_value_type(kind.dtype), count)
+    return builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
+
+
+@intrinsic
+def at(_: Any, pointer: Any, index: Any) -> Any:
+    """The pointer `index` elements further on."""
+    return pointer(pointer, types.intp), lambda _, builder, __, a: builder.gep(a[0], [a[1]])
+
+
+@intrinsic
+def load(_: Any, pointer: Any, index: Any) -> Any:
+    """Sixteen elements from `index` on, as floats."""
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        value = builder.load(_address(builder, context, pointer, *arguments, LANES), align=1)
+        if pointer.dtype == types.float32:
+            return value
+        return (builder.sitofp if pointer.dtype.signed else builder.uitofp)(value, _FLOATS)
+
+    return _lanes(pointer, types.intp), lower
+
+
+@intrinsic
+def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """Write sixteen elements from `index` on. Integers are rounded and saturate."""
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = _address(builder, context, pointer, *arguments[:2], LANES)
+        value = _broadcast(context, builder, arguments[2], lanes)
+        if (dtype := pointer.dtype) != types.float32:
+            value = _greater(builder, value, _FLOATS([float(dtype.minval)] * LANES))
+            value = _lesser(builder, value, _FLOATS([float(dtype.maxval)] * LANES))
+            # Adding 1.5 * 2^23 leaves the rounded integer in the low bits, on any processor.
+            value = builder.bitcast(builder.fadd(value, _FLOATS([1.5 * 2**23] * LANES)), _INTS)
+            value = builder.trunc(value, ir.VectorType(ir.IntType(dtype.bitwidth), LANES))
+        builder.store(value, address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(pointer, types.intp, lanes), lower
+
+
+@intrinsic
+def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
+    """Copy a 16 x 16 block of floats with rows and columns swapped."""
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def row(pointer: Any, stride: Any, number: int) -> Any:
+            offset = builder.mul(stride, stride.type(number))
+            return _address(builder, context, source, pointer, offset, LANES)
+
+        rows = [builder.load(row(*arguments[:2], i), align=1) for i in range(LANES)]
+        half = LANES // 2
+        for _ in range(half.bit_length()):
+            pairs = zip(rows[:half], rows[half:], strict=True)
+            rows = [_zip(builder, a, b, start) for a, b in pairs for start in (0, half)]
+        for i, lanes in enumerate(rows):
+            builder.store(lanes, row(*arguments[2:], i), align=1)
+        return context.get_dummy_value()
+
+    return types.none(source, types.intp, target, types.intp), lower
+
+
+@intrinsic(prefer_literal=True)
+def dot_bytes(_: Any, first: Any, second: Any, length: Any) -> Any:
+    """The exact dot product of two int8 runs of a constant length."""
+    count = length.literal_value
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        a, b = (
+            builder.sext(
+                builder.load(_address(builder, context, first, pointer, _I32(0), count), align=1),
+                ir.VectorType(_I32, count),
+            )
+            for pointer in arguments[:2]
+        )
+        return _call(builder, f"llvm.vector.reduce.add.v{count}i32", _I32, builder.mul(a, b))
+
+    return types.int32(first, second, length), lower
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, a: builder.ctpop(a[0])

@@ -1,0 +1,70 @@
+"""Threads over kernels that release the GIL, and the memory that each works in."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CACHE_LINE = 64
+_local = threading.local()
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` on each item, in order, on every core. `work` must not call this again."""
+    shares = min(core_count(), len(items))
+    if shares <= 1:
+        return [work(item) for item in items]
+    waiting = iter(enumerate(items))
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        try:
+            for position, item in waiting:
+                results[position] = work(item)
+        finally:
+            list(waiting)  # after a failure or Ctrl-C, the other threads stop too
+
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(shares - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[position] for position in range(len(items))]
+
+
+@cache
+def _pool(_process: int) -> "ThreadPoolExecutor":
+    """One pool per process, since a forked child has none of its parent's threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(core_count(), "steerdex")
+
+
+def aligned(count: int) -> np.ndarray:
+    """Unset float32 memory that starts on a cache line, where vector loads are fastest."""
+    memory = np.empty(count + _CACHE_LINE, np.float32)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + count]
+
+
+def scratch(count: int) -> np.ndarray:
+    """This thread's working memory for one kernel call. Fresh pages would cost more than it."""
+    if len(getattr(_local, "scratch", ())) < count:
+        _local.scratch = aligned(count)
+    return _local.scratch

@@ -1,0 +1,107 @@
+"""A query picture, described in each of the variants that a search tries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from steerdex.indexer.decoding import Picture
+from steerdex.indexer.extraction import SMALLEST_PART
+from steerdex.indexer.features import fill_record
+from steerdex.indexer.resizing import pixels_of, resize
+from steerdex.native.threads import in_parallel
+from steerdex.store.errors import UsageError
+from steerdex.store.records import SIDE, Box, Columns, column_types, empty_columns
+from steerdex.store.settings import Settings
+from steerdex.store.snapshot import Snapshot
+
+_ANGLES = range(15, 90, 15)  # quarter turns and mirroring fill the rest of the circle
+_GREY_TINT = 1  # level of chroma that rounding can leave in a grey picture
+_GREY_IMBALANCE = 0.02  # between the detail in R, G and B
+
+
+@dataclass(frozen=True)
+class Example:
+    variants: Columns  # the first is the picture as it is
+
+    @property
+    def is_grey(self) -> bool:
+        detail = self.variants["moments"]["moments"][0].sum(axis=(0, 2, 3))
+        tint = np.abs(self.variants["miniatures"]["tint"][0].astype(int)).max()
+        return bool(tint <= _GREY_TINT and np.ptp(detail) <= _GREY_IMBALANCE * detail.max())
+
+
+def stored_example(snapshot: Snapshot, row: int) -> Example:
+    """An indexed picture as a query, with nothing decoded."""
+    columns = {
+        name: snapshot.take(name, np.array([row])) for name in column_types(snapshot.settings)
+    }
+    return Example(columns)
+
+
+def _check_region(region: Box, width: int, height: int) -> None:
+    x, y, w, h = region
+    text, picture = f"the region {x},{y},{w},{h}", f"the {width} x {height} picture"
+    if min(w, h) < SMALLEST_PART:
+        limit = f"at least {SMALLEST_PART} x {SMALLEST_PART} pixels"
+        raise UsageError(f"{text} of {picture} is too small to describe; take {limit}")
+    if x < 0 or y < 0 or x + w > width or y + h > height:
+        limit = f"X+W must be at most {width} and Y+H at most {height}, counting from 0"
+        raise UsageError(f"{text} lies outside {picture}; {limit}")
+
+
+def describe_example(
+    picture: Picture,
+    settings: Settings,
+    *,
+    region: Box | None = None,
+    any_rotation: bool = False,
+    close_up: bool = False,
+) -> Example:
+    """With `close_up`, also try the picture as a part of a wider view."""
+    box = region or Box(0, 0, *picture.size)
+    if region:
+        _check_region(region, *picture.size)
+    side = max(SIDE, settings.size)
+    pixels = pixels_of(picture, box, side)
+    views = [pixels]
+    if any_rotation or close_up:
+        views += _other_views(pixels, box, side, any_rotation, close_up)
+    if any_rotation:
+        views = [
+            np.rot90(v, turns)
+            for view in views
+            for v in (view, view[:, ::-1])
+            for turns in range(4)
+        ]
+    variants = empty_columns(settings, len(views))
+    variants["keys"]["box"] = box
+    in_parallel(lambda row: fill_record(variants, row, views[row], settings), range(len(views)))
+    return Example(variants)
+
+
+def _other_views(
+    pixels: np.ndarray, box: Box, side: int, any_rotation: bool, close_up: bool
+) -> list[np.ndarray]:
+    views = []
+    if any_rotation:
+        # Turning blurs, so it is done at twice the size that will be described.
+        scale = 2 * side / max(box.width, box.height)
+        width, height = (max(2, round(length * scale)) for length in box[2:])
+        large = resize(pixels, width, height)
+        margin = side // 2 + abs(width - height) // 2
+        mirrored = Image.fromarray(
+            np.pad(large, ((margin,) * 2, (margin,) * 2, (0, 0)), "symmetric")
+        )
+        frame = (margin, margin, margin + width, margin + height)
+        views += [
+            np.asarray(mirrored.rotate(a, Image.Resampling.BICUBIC).crop(frame)) for a in _ANGLES
+        ]
+    if close_up:
+        for share in _CLOSE_UPS:
+            small = resize(pixels, n := round(side * share), n)
+            views.append(np.pad(small, ((0, side - n), (0, side - n), (0, 0)), "symmetric"))
+    return views
+
+
+_CLOSE_UPS = (0.7, 0.5)

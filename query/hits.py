@@ -1,0 +1,37 @@
+"""What searches and comparisons return."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from steerdex.store.records import Box
+
+Match = Literal["copy", "close", "loose"]
+MATCHES: tuple[Match, ...] = ("copy", "close", "loose")
+CHANNELS = ("Y", "Cb", "Cr")
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: Path
+    distance: float
+    match: Match
+    divergence: float | None  # D(query || hit), where the search computed it
+    box: Box | None  # None for the whole picture
+    offline: bool
+    id: str  # of the file's content, so copies of a file share it
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """D(A || B)."""
+
+    bands: np.ndarray  # of shape (level, channel, orientation), with CHANNELS in order
+
+    @property
+    def total(self) -> float:
+        return float(self.bands.sum())

@@ -1,0 +1,33 @@
+"""How a search is to be made."""
+
+from dataclasses import dataclass
+
+from steerdex.store.errors import UsageError
+from steerdex.store.records import MOMENT_LEVELS
+from steerdex.store.settings import Settings
+
+METHODS = ("auto", "signature", "kl", "moments")
+
+
+@dataclass(frozen=True)
+class Options:
+    top: int = 10
+    only: str | None = None
+    method: str = "auto"
+    levels: int | None = None
+    k: int | None = None
+    any_rotation: bool = False
+    ignore_color: bool = False
+
+    def validate(self, settings: Settings) -> None:
+        if self.top < 1:
+            raise UsageError(f"top must be at least 1, not {self.top}")
+        if self.only not in (None, "close", "copy"):
+            raise UsageError(f"only must be close or copy, not {self.only!r}")
+        if self.method not in METHODS:
+            raise UsageError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
+        if self.k is not None and self.k < 1:
+            raise UsageError(f"k must be at least 1, not {self.k}")
+        most = MOMENT_LEVELS if self.method == "moments" else settings.levels
+        if self.levels is not None and not 1 <= self.levels <= most:
+            raise UsageError(f"levels must be 1 to {most} for {self.method}, not {self.levels}")

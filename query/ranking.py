@@ -1,0 +1,229 @@
+"""Rank an index's pictures for a query, by each of the methods."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from steerdex.indexer.signature import COLOUR, LUMA, Projection, unit_vectors
+from steerdex.query.copies import GRADIENT_COSINE, Twins, find_twins
+from steerdex.query.divergence import Divergence
+from steerdex.query.examples import Example
+from steerdex.query.hits import MATCHES
+from steerdex.query.moments import moment_distances
+from steerdex.query.options import Options
+from steerdex.query.refinement import AGREEMENT_WEIGHT, agreement, log_gap
+from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
+from steerdex.query.steering import steer
+from steerdex.store.records import MOMENT_LEVELS
+from steerdex.store.snapshot import Snapshot
+
+REFINED = 200  # pictures, whatever `top` is, so that a longer list starts like a shorter one
+LEADERS = 20  # whose trees `auto` reads
+DIVERGENCE_WEIGHT = 0.05
+KL_SHORTLIST = 2000
+CLOSE_GAP = 0.375  # the d² between signatures up to which a hit is close
+
+_COPY, _CLOSE, _LOOSE = range(len(MATCHES))
+_BEYOND_COPIES = 1 - GRADIENT_COSINE
+_TREES_AT_ONCE = 32 << 20  # bytes
+
+
+class Ranking(NamedTuple):
+    candidates: Candidates
+    distances: np.ndarray
+    divergences: np.ndarray  # NaN where none was computed
+    matches: np.ndarray  # positions in MATCHES
+
+    def pick(self, which: np.ndarray | slice) -> "Ranking":
+        return Ranking(self.candidates.pick(which), *(part[which] for part in self[1:]))
+
+
+@dataclass
+class Search:
+    """One query against one snapshot."""
+
+    snapshot: Snapshot
+    options: Options
+    examples: Sequence[Example]  # the query, then the liked, then the unliked
+    liked: int  # how many are not unliked
+    own_rows: np.ndarray  # the row of the query's own content, if it is indexed
+    allowed: np.ndarray | None = None  # the only rows that may be hits
+    divergence_weight: float = field(default=DIVERGENCE_WEIGHT, kw_only=True)
+
+    def rank(self, count: int) -> Ranking:
+        """At least the best `count` pictures, if there are that many."""
+        methods = {
+            "auto": self._auto,
+            "signature": self._signature,
+            "kl": self._kl,
+            "moments": self._moments,
+        }
+        candidates, distances, divergences = methods[self.options.method](count)
+        matches = np.where(
+            self._gaps(candidates)[0][: self.liked].min(axis=0) <= CLOSE_GAP, _CLOSE, _LOOSE
+        )
+        twins = self._twins
+        same = candidates.contents[:, None] == twins.candidates.contents[twins.is_copy]
+        matches[same.any(axis=1)] = _COPY
+        ranking = Ranking(candidates, distances, divergences, matches)
+        ranking = _joined(self._leading_copies, ranking)
+        if self.options.only:
+            ranking = ranking.pick(ranking.matches <= MATCHES.index(self.options.only))
+        return ranking._replace(distances=np.maximum.accumulate(ranking.distances))
+
+    # The methods. Each gives candidates in order, their distances, and their divergences.
+
+    def _auto(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        candidates = self._shortlist(max(count, REFINED))
+        gaps, variants = self._gaps(candidates)
+        distances = log_gap(gaps) + AGREEMENT_WEIGHT
+        # With several variants, no single point of the graph is the query.
+        if len(candidates.rows) and all(len(probes) == 1 for probes in self._probes):
+            vectors = unit_vectors(self.snapshot.signatures(self._space, candidates.rows[:REFINED]))
+            examples = unit_vectors(np.concatenate(self._probes))
+            distances[:, :REFINED] -= AGREEMENT_WEIGHT * agreement(examples, vectors)
+        ranks = _BEYOND_COPIES + steer(distances, self.liked)
+        order = np.arange(len(ranks))
+        order[:REFINED] = np.argsort(ranks[:REFINED], kind="stable")
+        divergences = np.full(len(ranks), np.nan)
+        if len(leaders := order[:LEADERS].copy()):
+            forward, symmetric = self._both_ways(candidates.rows[leaders], variants[0, leaders])
+            divergences[leaders] = forward
+            ranks += self.divergence_weight * symmetric.max()
+            ranks[leaders] -= self.divergence_weight * (symmetric.max() - symmetric)
+            order[:LEADERS] = leaders[np.argsort(ranks[leaders], kind="stable")]
+        return candidates.pick(order), ranks[order], divergences[order]
+
+    def _signature(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        candidates = self._shortlist(count)
+        distances = steer(log_gap(self._gaps(candidates)[0]), self.liked)
+        return candidates, distances, np.full(len(distances), np.nan)
+
+    def _kl(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        is_exhaustive = self.snapshot.settings.preset == "paper"
+        depth = self.snapshot.row_count if is_exhaustive else max(count, KL_SHORTLIST)
+        candidates = self._shortlist(depth + 1)
+        if len(candidates.rows) > depth:
+            note = "Comparing with a shortlist: the %s pictures with the nearest signatures."
+            logging.getLogger("steerdex").info(note, f"{depth:,}")
+            candidates = candidates.pick(slice(depth))
+        variants = self._gaps(candidates)[1]
+        totals = np.empty(variants.shape)
+        share = max(1, _TREES_AT_ONCE // self.query.variants["trees"].itemsize)
+        for start in range(0, len(candidates.rows), share):
+            some = slice(start, start + share)
+            trees = self.snapshot.take("trees", candidates.rows[some])
+            for number, example in enumerate(self.examples):
+                pairs = np.stack([variants[number, some], np.arange(len(trees))], axis=1)
+                bands = self._divergence.between(example.variants["trees"], trees, pairs)
+                totals[number, some] = bands.sum(axis=(1, 2, 3))
+        distances = steer(totals, self.liked)
+        order = np.argsort(distances, kind="stable")
+        return candidates.pick(order), distances[order], totals[0, order]
+
+    def _moments(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        levels, luma_only = self.options.levels or MOMENT_LEVELS, self._space == LUMA
+        each = [
+            moment_distances(self.snapshot, e.variants["moments"], levels, luma_only=luma_only)
+            for e in self.examples
+        ]
+        distances = steer(np.stack(each), self.liked)
+        candidates = self._best(-distances, count)
+        return candidates, distances[candidates.rows], np.full(len(candidates.rows), np.nan)
+
+    # Their shared steps.
+
+    @property
+    def query(self) -> Example:
+        return self.examples[0]
+
+    @cached_property
+    def _space(self) -> str:
+        is_grey = all(example.is_grey for example in self.examples[: self.liked])
+        return LUMA if self.options.ignore_color or is_grey else COLOUR
+
+    @cached_property
+    def _probes(self) -> list[np.ndarray]:
+        """Each example's signatures, one per variant."""
+        file = self.snapshot.fit_file
+        assert file is not None
+        projection = self.snapshot.remember(self._space, lambda: Projection.read(file, self._space))
+        return [projection.signatures(e.variants["descriptors"]) for e in self.examples]
+
+    @cached_property
+    def _barred(self) -> np.ndarray:
+        """An index or a mask of the rows that cannot be hits."""
+        if self.allowed is None:
+            return self.snapshot.dead
+        mask = np.ones(self.snapshot.row_count, bool)
+        mask[self.allowed] = False
+        return mask
+
+    def _best(self, scores: np.ndarray, count: int) -> Candidates:
+        """The best pictures after the copies that lead. Those would count the query twice."""
+        scores[self._barred] = -np.inf
+        leading = self._leading_copies.candidates.contents
+        found = best_pictures(self.snapshot, scores, count + len(leading))
+        return found.pick(np.flatnonzero(~np.isin(found.contents, leading))[:count])
+
+    def _shortlist(self, count: int) -> Candidates:
+        each = [scan(self.snapshot, lambda s: s.signatures(self._space), p) for p in self._probes]
+        if len(each) == 1:
+            return self._best(each[0], count)
+        gaps = 2 - np.stack(each) * (2 / FULL_SCORE)
+        return self._best(-steer(log_gap(gaps), self.liked), count)
+
+    def _gaps(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+        """For each example and candidate, d² to the nearest variant, and which that is."""
+        vectors = unit_vectors(self.snapshot.signatures(self._space, candidates.rows))
+        cosines = [np.einsum("vi,ci->vc", unit_vectors(p), vectors) for p in self._probes]
+        gaps = np.array([2 - 2 * each.max(axis=0) for each in cosines], np.float64)
+        return gaps, np.array([each.argmax(axis=0) for each in cosines])
+
+    @cached_property
+    def _divergence(self) -> Divergence:
+        settings, options = self.snapshot.settings, self.options
+        levels = options.levels or settings.levels
+        return Divergence(settings, options.k or settings.k, levels, self._space == LUMA)
+
+    def _both_ways(self, rows: np.ndarray, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """D(query || row) in total, and the mean over bands and both directions."""
+        own, trees = self.query.variants["trees"], self.snapshot.take("trees", rows)
+        pairs = np.stack([variants, np.arange(len(rows))], axis=1)
+        forward = self._divergence.between(own, trees, pairs).sum(axis=(1, 2, 3))
+        backward = self._divergence.between(trees, own, pairs[:, ::-1]).sum(axis=(1, 2, 3))
+        return forward, (forward + backward) / (2 * self._divergence.band_count)
+
+    @cached_property
+    def _twins(self) -> Twins:
+        return find_twins(self.snapshot, self.query.variants, self._barred)
+
+    @cached_property
+    def _leading_copies(self) -> Ranking:
+        """The query's own content, and under `auto` its near copies too."""
+        rows = self.own_rows
+        if len(rows) and self.allowed is not None and rows[0] not in self.allowed:
+            rows = rows[:0]
+        zeros = np.zeros(len(rows))
+        has_trees = self.options.method in ("auto", "kl")
+        own = Candidates(rows, self.snapshot.take("keys", rows))
+        exact = Ranking(own, zeros, zeros if has_trees else zeros + np.nan, zeros.astype(int))
+        if self.options.method != "auto":
+            return exact
+        candidates, mismatch, is_copy = self._twins
+        near = Ranking(candidates, mismatch, mismatch * np.nan, np.where(is_copy, _COPY, _CLOSE))
+        # Where colour is ignored, the same layout in other colours is what is sought.
+        leads = (is_copy | (self._space == LUMA)) & ~np.isin(candidates.contents, own.contents)
+        return _joined(exact, near.pick(leads))
+
+
+def _joined(first: Ranking, second: Ranking) -> Ranking:
+    if not len(first.distances):
+        return second
+    pairs = zip((*first.candidates, *first[1:]), (*second.candidates, *second[1:]), strict=True)
+    rows, keys, *rest = map(np.concatenate, pairs)
+    return Ranking(Candidates(rows, keys), *rest)

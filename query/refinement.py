@@ -1,0 +1,36 @@
+"""Refine a shortlist: a candidate is nearer if its neighbours lead where the query's do."""
+
+import numpy as np
+
+from steerdex.native import LANES
+from steerdex.native.threads import scratch
+from steerdex.query.kernels import library
+
+GAP_FLOOR = 0.01  # about what rounding a signature does to d²
+AGREEMENT_WEIGHT = 3.0
+
+_LINKS = 12
+_HOPS = 2
+_ONE_WAY = 0.4  # what a link counts for when it is not returned
+
+
+def log_gap(squared: np.ndarray) -> np.ndarray:
+    """A squared distance between signatures on the scale of ranks, where equal is 0."""
+    return np.log1p(np.maximum(squared, 0) / GAP_FLOOR)
+
+
+def agreement(examples: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """From 0 to 1, of shape (examples, candidates), for unit signatures."""
+    vectors = np.concatenate([examples, candidates])
+    count = len(vectors)
+    width = -(-count // (2 * LANES)) * 2 * LANES
+    turned = np.zeros((vectors.shape[1], width), np.float32)
+    turned[:, :count] = vectors.T
+    # In a small collection, everything would be linked to everything.
+    links = max(1, min(_LINKS, count // 4))
+    memory = scratch((4 * count + LANES) * width + LANES * links)
+    gaps, reach = memory[: 2 * count * width].reshape(2, count, width)
+    library.log_gaps(vectors, turned, count, width, GAP_FLOOR, gaps)
+    rest, order = memory[2 * count * width :], np.zeros(count * links, np.int32)
+    library.diffuse(gaps, count, width, links, _ONE_WAY, _HOPS, reach, rest, order)
+    return np.einsum("ei,ci->ec", reach[: len(examples)], reach[len(examples) :]).clip(0, 1)

@@ -1,0 +1,82 @@
+"""Score every record, and pick the best pictures."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from steerdex.native.threads import in_parallel
+from steerdex.query.kernels import library
+from steerdex.store.segments import Segment
+from steerdex.store.snapshot import Snapshot
+
+FULL_SCORE = 127**2  # the dot product of a signature, or a copy code, with itself
+
+_PRODUCTS_PER_TASK = 65536  # fewer are done before another thread wakes
+_BLOCK = 256
+
+
+class Candidates(NamedTuple):
+    rows: np.ndarray
+    keys: np.ndarray  # their rows of the "keys" column
+
+    def pick(self, which: np.ndarray | slice) -> "Candidates":
+        return Candidates(self.rows[which], self.keys[which])
+
+    @property
+    def contents(self) -> np.ndarray:
+        """The front of each content hash, as a number that orders like the hash."""
+        return np.ascontiguousarray(self.keys["content"][:, :8]).view(">u8")[:, 0].astype(np.uint64)
+
+
+def scan(
+    snapshot: Snapshot, read: Callable[[Segment], np.ndarray], probes: np.ndarray
+) -> np.ndarray:
+    """Each row's best dot product with any probe. `read` gives a segment's int8 vectors."""
+    scores = np.empty(snapshot.row_count, np.float32)
+    share = max(_BLOCK, _PRODUCTS_PER_TASK // len(probes))
+    tasks = [
+        (vectors[first : first + share], scores[start + first :])
+        for vectors, start in zip(map(read, snapshot.segments), snapshot.starts, strict=False)
+        for first in range(0, len(vectors), share)
+    ]
+
+    def work(task: tuple[np.ndarray, np.ndarray]) -> None:
+        vectors, out = task
+        library.scan(vectors, *vectors.shape, probes, len(probes), out)
+
+    if snapshot.row_count > share:
+        in_parallel(work, tasks)
+    else:
+        list(map(work, tasks))
+    return scores
+
+
+def best_pictures(snapshot: Snapshot, scores: np.ndarray, count: int) -> Candidates:
+    """The best row of each of the best `count` pictures, best first. -inf rules a row out.
+
+    Ties go by content and box, so the order in which pictures were added does not matter.
+    """
+    wanted = count
+    while True:
+        rows = _highest(scores, wanted)
+        found = Candidates(rows, snapshot.take("keys", rows))
+        x, y, width, _ = found.keys["box"].T
+        found = found.pick(np.lexsort((x, y, -width, found.contents, -scores[rows])))
+        firsts = np.sort(np.unique(found.contents, return_index=True)[1])
+        if len(firsts) >= count or len(rows) < wanted:
+            return found.pick(firsts[:count])
+        wanted = 4 * len(rows)
+
+
+def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The rows of the `count` highest scores, and all that tie with the last."""
+    floor, depth = -np.finfo(np.float32).max, len(scores) // (4 * count)
+    if depth > 1:
+        # The best of each group bound the cut from below, which leaves few rows to look at.
+        best = scores[: depth * 4 * count].reshape(depth, -1).max(axis=0)
+        floor = max(floor, np.partition(best, -count)[-count])
+    rows = np.flatnonzero(scores >= floor)
+    if len(rows) <= count:
+        return rows
+    return rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]

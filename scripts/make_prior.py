@@ -1,0 +1,109 @@
+"""Make indexer/prior.npz from generated pictures: `python scripts/make_prior.py`.
+
+The prior tells the fit which changes of a descriptor mean nothing, before it has seen a
+collection. The pictures are dead leaves: shapes dropped at random until they cover the frame.
+"""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from steerdex.indexer.features import features_of
+from steerdex.indexer.fit import scatter_of
+from steerdex.store.records import SIDE, descriptors_of, halves_of
+from steerdex.store.settings import Settings
+
+PICTURES = 1500
+PADDING = 128  # descriptors that fill up a small collection
+RANK = 640
+CANVAS = 192
+WEIGHTS = {"halves": 0.3, "zoomed": 0.3, "relit": 0.5, "resaved": 0.3}
+
+
+def dead_leaves(random: np.random.Generator, grey: bool) -> Image.Image:
+    base = random.uniform(40, 215) + random.normal(0, random.uniform(3, 40), 3)
+    contrast, saturation = random.uniform(8, 70), random.uniform(0, 0.8)
+    smallest = np.exp(random.uniform(np.log(1.2), np.log(12)))
+    largest = smallest * np.exp(random.uniform(0.5, 3.5))
+    count = int(np.clip(0.4 * (CANVAS / smallest) ** 2, 40, 4000))
+    # Radii by the inverse cube, which gives photographs' balance of scales.
+    radii = random.uniform(largest**-2, smallest**-2, count) ** -0.5
+    angles = random.uniform(0, np.pi) + random.normal(0, random.uniform(0, 1.6) ** 2, count)
+    stretch = np.exp(random.uniform(0, 2) * random.random())
+    corners = np.linspace(0, 2 * np.pi, random.choice([3, 4, 6, 14]), endpoint=False) + np.pi / 4
+    outline = np.cos(corners) * stretch + 1j * np.sin(corners) / stretch
+    centres = random.uniform(0, CANVAS, (count, 2)).view(complex)
+    polygons = outline * (radii * np.exp(1j * angles))[:, None] + centres
+    shades = random.normal(0, 1, (count, 1)) + saturation * random.normal(0, 1, (count, 3))
+
+    image = Image.new("RGB", (CANVAS, CANVAS), tuple(to_bytes(base).tolist()))
+    draw = ImageDraw.Draw(image)
+    colours = to_bytes(base + contrast * shades).tolist()
+    for polygon, colour in zip(polygons.view(float).tolist(), colours, strict=True):
+        draw.polygon(polygon, fill=tuple(colour))
+    pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(random.uniform(0, 1.5))))
+    light = random.normal(0, random.uniform(0, 0.25), (3, 3)).astype(np.float32)
+    shading = np.exp(np.asarray(Image.fromarray(light).resize(image.size)))[..., None]
+    noise = random.normal(0, random.uniform(0, 6), (CANVAS, CANVAS, 1))
+    image = Image.fromarray(to_bytes(pixels * shading + noise))
+    return image.convert("L").convert("RGB") if grey else image
+
+
+def to_bytes(values: np.ndarray) -> np.ndarray:
+    return values.clip(0, 255).round().astype(np.uint8)
+
+
+def versions(seed: int) -> dict[str, Image.Image]:
+    random = np.random.default_rng(seed)
+    grey = random.random() < 0.3
+    canvas = dead_leaves(random, grey)
+    plain = canvas.resize((SIDE, SIDE))
+
+    window = round(random.uniform(0.55, 0.85) * CANVAS)
+    x, y = random.integers(0, CANVAS - window, 2).tolist()
+    gamma = np.exp(random.normal(0, 0.15))
+    gain = np.exp(random.normal(0, 0.2) + (0 if grey else random.normal(0, 0.06, 3)))
+    side, file = round(SIDE * random.uniform(0.5, 1)), io.BytesIO()
+    plain.resize((side, side)).save(file, "JPEG", quality=int(random.integers(50, 96)))
+    return {
+        "plain": plain,
+        "zoomed": canvas.crop((x, y, x + window, y + window)),
+        "relit": Image.fromarray(to_bytes(255 * gain * (np.asarray(plain) / 255) ** gamma)),
+        "resaved": Image.open(file),
+    }
+
+
+def main() -> None:
+    records = [
+        {name: features_of(np.asarray(image), Settings()) for name, image in versions(seed).items()}
+        for seed in range(PICTURES)
+    ]
+
+    def column(version: str, name: str) -> np.ndarray:
+        return np.concatenate([record[version][name] for record in records])
+
+    plain, halves = column("plain", "descriptors"), column("plain", "halves")
+    differences = {"halves": halves_of(halves)}
+    for version in WEIGHTS.keys() - differences.keys():
+        differences[version] = descriptors_of(column(version, "descriptors")) - descriptors_of(
+            plain
+        )
+    parts = {name: scatter_of(differences[name].astype(float)) for name in WEIGHTS}
+    scatter = sum(WEIGHTS[name] * part / np.trace(part) for name, part in parts.items())
+
+    values, vectors = np.linalg.eigh(scatter)
+    factor = (vectors[:, -RANK:] * np.sqrt(PICTURES * values[-RANK:])).T
+    scales = np.abs(factor).max(axis=1, keepdims=True) / 127
+    np.savez(
+        Path(__file__).parents[1] / "indexer" / "prior.npz",
+        factor=np.round(factor / scales).astype(np.int8),
+        factor_scales=scales.astype(np.float32),
+        descriptors=plain[:PADDING],
+        halves=halves[:PADDING],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,161 @@
+"""Immutable HDF5 files of contiguous datasets: written once, then read through a memory map.
+
+The catalog keeps each dataset's place and checksum, so reading needs no HDF5 library, and never
+trusts a byte of the file's own headers.
+"""
+
+import json
+import mmap
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+import xxhash
+
+from steerdex.store.errors import DamagedIndexError
+
+DRAFT_SUFFIX = ".draft"
+_ALIGNMENT = 64  # a cache line, for vector loads
+_BUFFER_BYTES = 1 << 20
+
+
+class Extent(NamedTuple):
+    offset: int
+    length: int
+    checksum: str
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What the catalog knows about one file."""
+
+    name: str
+    size: int
+    checksum: str
+    datasets: dict[str, Extent]
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self))
+
+    @staticmethod
+    def from_json(text: str) -> "Manifest":
+        fields = json.loads(text)
+        extents = {name: Extent(*extent) for name, extent in fields.pop("datasets").items()}
+        return Manifest(**fields, datasets=extents)
+
+
+def publish(folder: Path, kind: str, datasets: Mapping[str, Sequence[np.ndarray]]) -> Manifest:
+    """Write each dataset, given in pieces, to a new file that is durable when this returns."""
+    path = folder / f"{kind}-{os.urandom(8).hex()}.h5"
+    draft = path.with_suffix(DRAFT_SUFFIX)
+    with open(draft, "x+b", buffering=_BUFFER_BYTES) as file:
+        offsets = _write_headers(file, datasets)
+        extents = {name: _write_data(file, offsets[name], datasets[name]) for name in datasets}
+        file.seek(0)
+        checksum = _checksum(iter(lambda: file.read(_BUFFER_BYTES), b""))
+        size = file.tell()
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+    sync_folder(folder)
+    return Manifest(path.name, size, checksum, extents)
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name != "nt":  # Windows cannot open a folder, and journals its renames
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _write_headers(file: IO[bytes], datasets: Mapping[str, Sequence[np.ndarray]]) -> dict[str, int]:
+    """Have HDF5 lay the file out. The data is then written plainly, where errors are plain too."""
+    import h5py
+
+    offsets = {}
+    with h5py.File(file, "w", alignment_threshold=1, alignment_interval=_ALIGNMENT) as layout:
+        for name, pieces in datasets.items():
+            allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            allocation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+            shape = (sum(map(len, pieces)), *pieces[0].shape[1:])
+            dataset = layout.create_dataset(name, shape, pieces[0].dtype, dcpl=allocation)
+            offsets[name] = dataset.id.get_offset() or 0  # an empty dataset has none
+    return offsets
+
+
+def _write_data(file: IO[bytes], offset: int, pieces: Sequence[np.ndarray]) -> Extent:
+    file.seek(offset)
+    checksum = xxhash.xxh3_64()
+    for piece in pieces:
+        data = as_bytes(piece).data
+        file.write(data)
+        checksum.update(data)
+    return Extent(offset, file.tell() - offset, checksum.hexdigest())
+
+
+def as_bytes(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1).view(np.uint8)
+
+
+def _checksum(pieces: Iterable[bytes]) -> str:
+    checksum = xxhash.xxh3_64()
+    for piece in pieces:
+        checksum.update(piece)
+    return checksum.hexdigest()
+
+
+class MappedFile:
+    """A published file. It stays readable after a writer deletes it. Faults are raised on use."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.path = os.path.join(folder, manifest.name)
+        self.manifest = manifest
+        self._identity = self._identify()
+        self._memory = np.empty(0, np.uint8)
+        self._verified: set[str] = set()
+        if self._identity and self._identity[0]:
+            with open(self.path, "rb") as file:
+                mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._memory = np.frombuffer(mapping, np.uint8)
+
+    def _identify(self) -> tuple[int, ...] | None:
+        try:
+            status = os.stat(self.path)
+        except FileNotFoundError:
+            return None
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+    def is_current(self) -> bool:
+        """False once the file was touched. Reading a map past a cut would kill the process."""
+        return self._identify() == self._identity
+
+    def unverified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
+        """A dataset whose rows the caller checks as it reads them."""
+        offset, length, _ = self.manifest.datasets[name]
+        if not self._identity:
+            raise DamagedIndexError(self.path, "is missing")
+        if offset + length > len(self._memory):
+            raise DamagedIndexError(self.path, "is cut short")
+        return self._memory[offset : offset + length].view(dtype)
+
+    def verified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
+        """A whole dataset. Its checksum is compared the first time."""
+        array = self.unverified(name, dtype)
+        if name not in self._verified:
+            if xxhash.xxh3_64_hexdigest(as_bytes(array).data) != self.manifest.datasets[name][2]:
+                raise DamagedIndexError(self.path, f"has damaged {name}")
+            self._verified.add(name)
+        return array
+
+    def verify(self) -> None:
+        """Compare every byte, the HDF5 headers included."""
+        for name in self.manifest.datasets:
+            self.unverified(name, np.uint8)
+        if xxhash.xxh3_64_hexdigest(self._memory.data) != self.manifest.checksum:
+            raise DamagedIndexError(self.path, "is damaged")

@@ -1,0 +1,87 @@
+"""What is stored about one picture, window or tile: a record, in columns.
+
+A batch of records is one array per column. The columns are split by who reads them, so that a
+search touches the trees of its candidates and nothing else of theirs.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from steerdex.store.settings import Settings
+
+# The signature's pyramid is fixed: the high-pass residual and four levels, in four orientations.
+SIDE = 128
+ORIENTATIONS = 4
+RING_SIDES = np.array([128, 128, 64, 32, 16])
+GRID = 32  # every map is averaged or repeated to this side
+MOMENT_LEVELS = 2
+
+LUMA_MAPS = 44
+COLOUR_MAPS = 23
+LUMA_ENTRIES = LUMA_MAPS * (LUMA_MAPS + 3) // 2  # an upper triangle and the means
+ENTRIES = LUMA_ENTRIES + COLOUR_MAPS * (COLOUR_MAPS + 3) // 2
+DESCRIPTOR_UNIT = 1 / 512  # of an int16 entry: a range of ±64, and far below any real difference
+SIGNATURE_LENGTH = 128
+
+TINT_GRID = 8  # the side of a miniature's chroma
+CODE_LENGTH = 64
+
+LEAF = 16  # points in a leaf of a KD-tree: one vector
+DIMENSIONS = 6  # of a neighborhood
+
+WHOLE = "whole"  # the layout that every picture has; the others are "crops" and "tile:PX"
+
+Columns = dict[str, np.ndarray]
+
+
+class Box(NamedTuple):
+    """A rectangle in the pixels of the upright original."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@cache
+def points_per_band(settings: Settings) -> np.ndarray:
+    """How many neighborhoods each band of each level keeps. A point needs one neighbour."""
+    sides = [-(-settings.size // 2**level) for level in range(settings.levels)]
+    return np.array([max(2, round(side**2 * settings.fraction)) for side in sides], np.int32)
+
+
+@cache
+def column_types(settings: Settings) -> dict[str, np.dtype]:
+    """The type of one row of each column. docs/format.md explains the fields."""
+    per_level = 3 * settings.orientations
+    leaves = per_level * int((-(-points_per_band(settings) // LEAF)).sum())
+    fields: dict[str, list] = {
+        "keys": [("content", "u1", 16), ("box", "<i4", 4), ("size", "<i4", 2)],
+        "codes": [("code", "i1", CODE_LENGTH)],
+        "moments": [("moments", "<f4", (MOMENT_LEVELS, 3, ORIENTATIONS, 2))],
+        "miniatures": [("luma", "u1", (GRID, GRID)), ("tint", "i1", (2, TINT_GRID, TINT_GRID))],
+        "descriptors": [("descriptor", "<i2", ENTRIES)],
+        "halves": [("scale", "<f4"), ("halves", "i1", (2, ENTRIES)), ("unused", "i1", 2)],
+        "trees": [
+            ("steps", "<f4", (settings.levels * per_level,)),
+            ("bounds", "i1", (leaves, 2, DIMENSIONS)),
+            ("points", "i1", (leaves, DIMENSIONS, LEAF)),
+        ],
+    }
+    return {name: np.dtype(parts) for name, parts in fields.items()}
+
+
+def empty_columns(settings: Settings, count: int) -> Columns:
+    return {name: np.zeros(count, kind) for name, kind in column_types(settings).items()}
+
+
+def descriptors_of(rows: np.ndarray) -> np.ndarray:
+    """Rows of the "descriptors" column as float32, of shape (n, ENTRIES)."""
+    return rows["descriptor"] * np.float32(DESCRIPTOR_UNIT)
+
+
+def halves_of(rows: np.ndarray) -> np.ndarray:
+    """Rows of the "halves" column as float32, of shape (2n, ENTRIES)."""
+    return (rows["halves"] * rows["scale"][:, None, None]).reshape(-1, ENTRIES)

@@ -1,0 +1,62 @@
+"""The folders and files that were added, with what is remembered about each."""
+
+import os
+from dataclasses import dataclass
+
+from steerdex.store.errors import UsageError
+from steerdex.store.records import WHOLE
+
+CROPS = "crops"
+TILES = "tile:"
+SMALLEST_TILE = 32
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Which files of a root are indexed, and by which parts."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    crops: bool = False
+    tile: int = 0
+
+    def __post_init__(self) -> None:
+        if self.tile and self.tile < SMALLEST_TILE:
+            raise UsageError(f"a tile must be at least {SMALLEST_TILE} pixels, not {self.tile}")
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        return (WHOLE, *[CROPS] * self.crops, *[f"{TILES}{self.tile}"] * bool(self.tile))
+
+
+@dataclass(frozen=True)
+class Root:
+    """Paths are bytes. Those inside a root are relative to it, with "/" between their parts."""
+
+    number: int
+    path: bytes
+    rules: Rules = Rules()
+    removed: frozenset[bytes] = frozenset()  # left out by `remove`, until they are added again
+    mounts: frozenset[bytes] = frozenset()  # folders that were on another drive than their parent
+
+    def locate(self, folder: bytes, name: bytes = b"") -> bytes:
+        """The absolute path. A root that is a single file has neither folder nor name."""
+        inner = join(folder, name)
+        return os.path.join(self.path, inner.replace(b"/", os.sep.encode())) if inner else self.path
+
+
+def join(folder: bytes, name: bytes) -> bytes:
+    return folder + b"/" + name if folder and name else folder or name
+
+
+def is_within(inner: bytes, folder: bytes) -> bool:
+    """For two paths of one root."""
+    return not folder or inner == folder or inner.startswith(folder + b"/")
+
+
+def relative_to(path: bytes, folder: bytes) -> bytes | None:
+    """An absolute `path` as a path inside the absolute `folder`, or None if it lies outside."""
+    prefix = os.path.join(folder, b"")
+    if not os.path.normcase(os.path.join(path, b"")).startswith(os.path.normcase(prefix)):
+        return None
+    return path[len(prefix) :].replace(os.sep.encode(), b"/")

@@ -1,0 +1,121 @@
+"""One consistent state of an index. Its rows are numbered across its segments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import numpy as np
+
+from steerdex.store.catalog import Catalog, Run
+from steerdex.store.files import Manifest, MappedFile
+from steerdex.store.records import SIGNATURE_LENGTH, column_types
+from steerdex.store.segments import Segment
+
+DATA_FOLDER = "data"
+
+_MOST_REMEMBERED = 64
+
+Value = TypeVar("Value")
+
+
+class StaleSnapshotError(Exception):
+    """A writer has committed since the snapshot was taken. The read starts again."""
+
+
+class Snapshot:
+    """Its files are mapped while the catalog is held, so no writer can take them away first."""
+
+    @staticmethod
+    def of(catalog: Catalog, previous: "Snapshot | None" = None) -> "Snapshot":
+        """The current state. What `previous` has mapped and verified is used again."""
+        with catalog.consistent():
+            kept = (
+                {f.manifest.name: f for f in previous.files if f.is_current()} if previous else {}
+            )
+            unchanged = previous and previous.generation == catalog.generation()
+            if previous and unchanged and len(kept) == len(previous.files):
+                return previous
+            return Snapshot(catalog, kept)
+
+    def __init__(self, catalog: Catalog, mapped: dict[str, MappedFile]) -> None:
+        self.files: list[MappedFile] = []
+
+        def open_file(manifest: Manifest) -> MappedFile:
+            known = mapped.get(manifest.name)
+            self.files.append(known or MappedFile(catalog.folder / DATA_FOLDER, manifest))
+            return self.files[-1]
+
+        state = catalog.state()
+        self.generation = state.generation
+        self.settings = state.settings
+        self.has_windows = catalog.has_windows()
+        self.fit_file = open_file(state.fit) if state.fit else None
+        self.segments = [
+            Segment(number, rows, open_file(file), open_file(signatures), self.settings)
+            for number, rows, file, signatures in catalog.segments()
+        ]
+        self.starts = np.array([0, *accumulate(segment.rows for segment in self.segments)])
+        self.row_count = int(self.starts[-1])
+        self.dead = self.expand(catalog.dead_rows())
+        self._memo: dict[Any, Any] = {}
+
+    @contextmanager
+    def pinned(self, catalog: Catalog) -> Iterator[None]:
+        """Read from the catalog what belongs to this state."""
+        with catalog.consistent():
+            if catalog.generation() != self.generation:
+                raise StaleSnapshotError
+            yield
+
+    def remember(self, key: Any, compute: Callable[[], Value]) -> Value:
+        """A value that depends on nothing but this state, computed once."""
+        if (value := self._memo.get(key)) is None:
+            if len(self._memo) >= _MOST_REMEMBERED:
+                self._memo.clear()
+            value = self._memo[key] = compute()
+        return value
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return np.array([segment.number for segment in self.segments], np.int64)
+
+    def expand(self, spans: Sequence[tuple[int, int, int]]) -> np.ndarray:
+        """The rows in spans of (segment, first row, count)."""
+        numbers, firsts, counts = np.array(spans, np.int64).reshape(-1, 3).T
+        starts = self.starts[np.searchsorted(self._numbers, numbers)] + firsts
+        return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+
+    def rows_of(self, runs: Sequence[Run]) -> np.ndarray:
+        return self.expand([(run.segment, run.first_row, run.rows) for run in runs])
+
+    def take(self, column: str, rows: np.ndarray) -> np.ndarray:
+        """The given rows of a column, each checked as it is read."""
+        kind = column_types(self.settings)[column]
+        raw = self._gather(
+            rows,
+            np.empty((len(rows), kind.itemsize), np.uint8),
+            lambda segment, own: segment.take(column, own).view(np.uint8).reshape(len(own), -1),
+        )
+        return raw.reshape(-1).view(kind)
+
+    def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
+        out = np.empty((len(rows), SIGNATURE_LENGTH), np.int8)
+        return self._gather(rows, out, lambda segment, own: segment.signatures(space)[own])
+
+    def thumbnail(self, row: int) -> bytes:
+        position = np.searchsorted(self.starts, row, "right") - 1
+        own = row - self.starts[position]
+        return self.segments[position].thumbnails(own, own + 1)[0].tobytes()
+
+    def _gather(
+        self, rows: np.ndarray, out: np.ndarray, read: Callable[[Segment, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        order = np.argsort(rows)
+        ascending = rows[order]
+        cuts = np.searchsorted(ascending, self.starts).tolist()
+        for position, segment in enumerate(self.segments):
+            if (own := slice(cuts[position], cuts[position + 1])).stop > own.start:
+                out[order[own]] = read(segment, ascending[own] - self.starts[position])
+        return out
