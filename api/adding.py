@@ -69,7 +69,7 @@ def _refresh(
 ) -> ScanReport:
     _retry_skipped_with_new_decoders(writer)
     report = ScanReport()
-    with SpooledTemporaryFile(_SPOOL_MEMORY, dir=writer.data) as spool:
+    with SpooledTemporaryFile(_SPOOL_MEMORY, dir=str(writer.data)) as spool:
         scan = Scan(writer.catalog, report, spool, rehash)
         for scope in scopes:
             scan.compare(scope)

@@ -1,4 +1,4 @@
-"""Describe pictures on a Dask cluster. Workers get each file's bytes, so they need no shared disk."""
+"""Describe pictures on a Dask cluster. Workers get the files' bytes, and need no shared disk."""
 
 import logging
 from collections.abc import Iterator, Sequence

@@ -4,6 +4,7 @@ import builtins
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -172,7 +173,7 @@ class Index:
         levels: int | None = None,
         k: int | None = None,
     ) -> builtins.list[Hit]:
-        """What looks like a path, a file's bytes, a Pillow image, an array or a `Stored` picture."""
+        """Hits for a path, a file's bytes, a Pillow image, an array or a `Stored` picture."""
         options = Options(top, only, method, levels, k, any_rotation, ignore_color)
         return self._reading(
             searching.Request(options, query, like, unlike, queries.as_box(region), under).answer
@@ -242,7 +243,7 @@ class Index:
 
     def count(self, under: PathLike | None = None) -> int:
         """How many files can be hits."""
-        return self._reading(lambda *state: inspecting.count(*state, under))
+        return self._reading(partial(inspecting.count, under=under))
 
     def list(
         self, under: PathLike | None = None, skip: int = 0, limit: int | None = None
@@ -250,7 +251,7 @@ class Index:
         """The searchable files, by root, folder and name."""
         if skip < 0 or (limit or 0) < 0:
             raise UsageError(f"skip and limit cannot be negative, as {skip} and {limit} are")
-        return self._reading(lambda *state: inspecting.entries(*state, under, skip, limit))
+        return self._reading(partial(inspecting.entries, under=under, skip=skip, limit=limit))
 
     def files(self, id: str) -> builtins.list[Entry]:
         """The files that have a hit's or an entry's `id`."""
@@ -263,7 +264,7 @@ class Index:
 
     def vectors(self, kind: str = "signature") -> Vectors:
         """Every file's "signature", which changes with each fit, or its "descriptor"."""
-        return self._reading(lambda *state: inspecting.vectors(*state, kind))
+        return self._reading(partial(inspecting.vectors, kind=kind))
 
     def neighbors(self, k: int = 10) -> Neighbors:
         """Every file's `k` nearest others by signature. The time grows as the count squared."""
@@ -279,7 +280,7 @@ class Index:
     def preview(self, picture: Query, side: int = 1024) -> tuple[Image.Image, tuple[int, int]]:
         """A picture as the index sees it, within `side` pixels, and the size of its original."""
         if isinstance(picture, Stored):
-            return self._reading(lambda *state: queries.preview_stored(*state, picture.id, side))
+            return self._reading(partial(queries.preview_stored, id=picture.id, side=side))
         return queries.preview(picture, side)
 
     def _reading(self, read: Callable[[Snapshot, Catalog], Result]) -> Result:

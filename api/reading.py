@@ -100,9 +100,9 @@ class Readers:
                 raise ResourceError("is offline")
             with open(path, "rb", buffering=0) as file:
                 row, head = row._replace(size=os.fstat(file.fileno()).st_size), b""
-                if not has_picture_suffix(task.name or path):
-                    if not looks_like_picture(head := file.read(HEAD_BYTES)):
-                        return Outcome(task, row)
+                is_named_so = has_picture_suffix(task.name or path)
+                if not is_named_so and not looks_like_picture(head := file.read(HEAD_BYTES)):
+                    return Outcome(task, row)
                 check_file_size(row.size)
                 with self._memory.hold(row.size):
                     data = head + file.readall()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -68,12 +69,9 @@ class Request:
         return list(islice(_hits(ranking, files.values(), is_wanted), options.top))
 
 
-def _as_list(given: Query | Sequence[Query]) -> list[Query]:
-    return (
-        list(given)
-        if isinstance(given, list | tuple) and not isinstance(given, Stored)
-        else [given]
-    )  # type: ignore[list-item]
+def _as_list(given: Any) -> list[Query]:
+    is_many = isinstance(given, list | tuple) and not isinstance(given, Stored)
+    return list(given) if is_many else [given]
 
 
 def _rows_in(snapshot: Snapshot, catalog: Catalog, scopes: list[Scope]) -> np.ndarray:

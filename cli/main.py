@@ -4,13 +4,11 @@ import gc
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 import steerdex
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption
+from steerdex.cli import options, terminal
 from steerdex.store.errors import SteerdexError, UsageError
 
 COMMANDS = {
@@ -20,76 +18,91 @@ COMMANDS = {
 }
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        terminal.line(f"steerdex {steerdex.__version__}")
-        raise typer.Exit
+# These never call BLAS, whose threads spin for a while after numpy's import.
+_WITHOUT_BLAS = ("search", "compare", "list", "status")
 
 
-def _root(
-    context: typer.Context,
-    index: IndexOption = None,
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return import_module(f"steerdex.cli.commands.{cmd_name}").run
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for section, names in COMMANDS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(section):
+                formatter.write_dl(
+                    [(f"{it.name:10}", it.get_short_help_str(80)) for it in commands]
+                )
+
+
+def _print_completion(context: click.Context, _: click.Parameter, shell: str | None) -> None:
+    if shell:
+        from click.shell_completion import shell_complete
+
+        context.exit(shell_complete(context.command, {}, "idx", "_IDX_COMPLETE", f"{shell}_source"))
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@options.index
+@click.version_option(steerdex.__version__, message="steerdex %(version)s")
+@click.option(
+    "--completion",
+    type=click.Choice(["bash", "zsh", "fish"]),
+    callback=_print_completion,
+    is_eager=True,
+    expose_value=False,
+    help='Print the shell completion script, as in: eval "$(idx --completion bash)"',
+)
+def idx(index: str | None) -> None:
     """Index pictures, and find those that show the same surface or object.
 
     Example: idx add ./images && idx search query.jpg
     """
     if index:
         os.environ["IDX_INDEX"] = index
-    if context.invoked_subcommand is None:
-        terminal.line(context.get_help())
-        raise typer.Exit(WRONG_USAGE)
-
-
-def build_app(only: str | None = None) -> typer.Typer:
-    """With `only` a command's name, the others are not even imported."""
-    groups = {name: group for group, names in COMMANDS.items() for name in names}
-    app = typer.Typer(
-        name="idx",
-        add_completion=only not in groups,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback(invoke_without_command=True)(_root)
-    for name in [only] if only in groups else groups:
-        module = import_module(f"steerdex.cli.commands.{name}")
-        app.command(name, rich_help_panel=groups[name])(module.run)
-    return app
 
 
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
-    command = typer.main.get_command(build_app(arguments[0] if arguments else None))
     try:
         with terminal.showing_notices():
-            status = command.main(arguments, "idx", standalone_mode=False)
-            sys.stdout.flush()
-    except typer.TyperException as error:
-        context = getattr(error, "ctx", None)
-        hint = f"See `{context.command_path if context else 'idx'} --help`."
-        terminal.problem(f"{' '.join(error.format_message().split())} {hint}")
-        return error.exit_code
+            status = idx.main(arguments, "idx", standalone_mode=False)
+            terminal.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return WRONG_USAGE
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "idx"
+        terminal.problem(f"{error.format_message().rstrip('.')}; see `{command} --help`")
+        return WRONG_USAGE
     except SteerdexError as error:
         terminal.problem(str(error))
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
-    except (KeyboardInterrupt, typer.Abort):
-        status = INTERRUPTED
-    except (BrokenPipeError, terminal.ReaderLeft):
+    except (KeyboardInterrupt, click.Abort):
+        terminal.problem("interrupted; what was done is kept")
+        return INTERRUPTED
+    except terminal.ReaderLeft:
         return 0
     except (OSError, MemoryError) as error:
         terminal.problem(f"{str(error) or 'not enough memory'}; mend that and try again")
         return FAILED
-    if status == INTERRUPTED:
-        terminal.message("Interrupted. What was done is kept.")
     return status or 0
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # collecting during the imports finds nothing, and takes time
+    if sys.argv[1:2] and sys.argv[1] in _WITHOUT_BLAS:
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run(sys.argv[1:])
     try:
         sys.stderr.flush()

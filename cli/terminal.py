@@ -88,7 +88,7 @@ def paths(found: Iterable[Path], *, null: bool = False) -> None:
 def table(
     rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), right: Sequence[int] = ()
 ) -> None:
-    """Aligned under a header on a terminal, with the columns `right` flush right. Tabs in a pipe."""
+    """On a terminal aligned, with a header and the columns `right` flush right. In a pipe, tabs."""
     if not is_terminal():
         for row in rows:
             _write("\t".join(map(_cell_text, row)) + "\n")

@@ -22,7 +22,7 @@ import xxhash
 Kernel = Callable[..., int]
 Signatures = dict[str, list[str]]
 
-_SCALARS = {"int": ctypes.c_int64, "float": ctypes.c_double}
+_SCALARS: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double}
 _CHECKSUM_BYTES = 16
 _loading = threading.Lock()
 

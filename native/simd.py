@@ -159,7 +159,9 @@ def load(_: Any, pointer: Any, index: Any) -> Any:
     """Sixteen elements from `index` on, as floats."""
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        value = builder.load(_address(builder, context, pointer, *arguments, LANES), align=1)
+        value = builder.load(
+            _address(builder, context, pointer, arguments[0], arguments[1], LANES), align=1
+        )
         if pointer.dtype == types.float32:
             return value
         return (builder.sitofp if pointer.dtype.signed else builder.uitofp)(value, _FLOATS)
@@ -172,7 +174,7 @@ def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     """Write sixteen elements from `index` on. Integers are rounded and saturate."""
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        address = _address(builder, context, pointer, *arguments[:2], LANES)
+        address = _address(builder, context, pointer, arguments[0], arguments[1], LANES)
         value = _broadcast(context, builder, arguments[2], lanes)
         if (dtype := pointer.dtype) != types.float32:
             value = _greater(builder, value, _FLOATS([float(dtype.minval)] * LANES))
@@ -195,13 +197,13 @@ def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_strid
             offset = builder.mul(stride, stride.type(number))
             return _address(builder, context, source, pointer, offset, LANES)
 
-        rows = [builder.load(row(*arguments[:2], i), align=1) for i in range(LANES)]
+        rows = [builder.load(row(arguments[0], arguments[1], i), align=1) for i in range(LANES)]
         half = LANES // 2
         for _ in range(half.bit_length()):
             pairs = zip(rows[:half], rows[half:], strict=True)
             rows = [_zip(builder, a, b, start) for a, b in pairs for start in (0, half)]
         for i, lanes in enumerate(rows):
-            builder.store(lanes, row(*arguments[2:], i), align=1)
+            builder.store(lanes, row(arguments[2], arguments[3], i), align=1)
         return context.get_dummy_value()
 
     return types.none(source, types.intp, target, types.intp), lower

@@ -35,7 +35,8 @@ def within(root: Root, inner: bytes, *, is_file: bool) -> tuple[str, dict[str, A
         return "root_id = :root", {"root": root.number}
     # One range of the key, since "0" follows "/". LIKE would ignore case.
     return (
-        "root_id = :root AND folder >= :top AND folder < :end AND (folder = :top OR folder >= :low)",
+        "root_id = :root AND folder >= :top AND folder < :end"
+        " AND (folder = :top OR folder >= :low)",
         {"root": root.number, "top": inner, "low": inner + b"/", "end": inner + b"0"},
     )
 
@@ -250,7 +251,8 @@ class Catalog:
         """Pictures with fewer layouts than their root asks for, as after damage."""
         query = f"""SELECT {_FILE} FROM files JOIN roots ON roots.id = root_id
             WHERE +files.content NOT NULL AND 1 + crops + (tile > 0) > (
-                SELECT count(*) FROM records WHERE records.content = files.content AND {IS_ASKED_FOR})"""
+                SELECT count(*) FROM records
+                WHERE records.content = files.content AND {IS_ASKED_FOR})"""
         return [FileRow(*row) for row in self._all(query)]
 
     def reasons(self) -> dict[str | None, int]:

@@ -1,4 +1,4 @@
-"""A segment: the records of many pictures in one immutable file, and their signatures in another."""
+"""A segment: many records in one immutable file, and their signatures in another."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

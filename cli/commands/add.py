@@ -1,57 +1,56 @@
 import os
 import shlex
 import subprocess
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JobsOption, JsonOption
+from steerdex.cli import options, terminal
 from steerdex.cli.summaries import show_scan
 
 _REMEMBERED = "Remembered for each PATH"
 
 
+@options.command("add")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.jobs
+@options.option("--scheduler", metavar="URL", help="Describe the pictures on this Dask cluster.")
+@options.option(
+    "--include",
+    metavar="GLOB",
+    multiple=True,
+    help="Only files that match, in any case. Repeatable. '' clears the list.",
+    section=_REMEMBERED,
+)
+@options.option(
+    "--exclude",
+    metavar="GLOB",
+    multiple=True,
+    help="No files or folders that match. Repeatable. '' clears the list.",
+    section=_REMEMBERED,
+)
+@options.option(
+    "--crops/--no-crops",
+    default=None,
+    help="Also index overlapping windows, so that a close-up finds its source.",
+    section=_REMEMBERED,
+)
+@options.number(
+    "--tile",
+    metavar="PX",
+    help="Also index large pictures as tiles of this side. 0 turns it off.",
+    section=_REMEMBERED,
+)
+@options.index
+@options.json
 def run(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Folders or pictures.")],
-    include: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB",
-            help="Only files that match, in any case. Repeatable. '' clears the list.",
-            rich_help_panel=_REMEMBERED,
-        ),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB",
-            help="No files or folders that match. Repeatable. '' clears the list.",
-            rich_help_panel=_REMEMBERED,
-        ),
-    ] = None,
-    crops: Annotated[
-        bool | None,
-        typer.Option(
-            help="Also index overlapping windows, so that a close-up finds its source.",
-            rich_help_panel=_REMEMBERED,
-        ),
-    ] = None,
-    tile: Annotated[
-        int | None,
-        typer.Option(
-            metavar="PX",
-            help="Also index large pictures as tiles of this side. 0 turns it off.",
-            rich_help_panel=_REMEMBERED,
-        ),
-    ] = None,
-    jobs: JobsOption = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="URL", help="Describe the pictures on this Dask cluster.")
-    ] = None,
-    index: IndexOption = None,
-    as_json: JsonOption = False,
+    paths: tuple[str, ...],
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
+    index: str | None,
+    as_json: bool,
+    **wishes: Any,
 ) -> None:
     """Index folders or pictures, or bring them up to date.
 
@@ -61,14 +60,7 @@ def run(
     is_first = not target.exists or not next(target.list(limit=1), None)
     with terminal.progress_bar() as progress:
         report = target.add(
-            paths,
-            include=include,
-            exclude=exclude,
-            crops=crops,
-            tile=tile,
-            jobs=jobs,
-            scheduler=scheduler,
-            progress=progress,
+            paths, include=include or None, exclude=exclude or None, progress=progress, **wishes
         )
     show_scan(report, as_json)
     if is_first:

@@ -1,20 +1,15 @@
-from typing import Annotated
-
-import typer
+import click
 
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options, terminal
 from steerdex.cli.summaries import show_skipped, skipped_json
 
 
-def run(
-    repair: Annotated[
-        bool, typer.Option("--repair", help="Rebuild what is damaged from the pictures.")
-    ] = False,
-    index: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@options.command("check")
+@options.flag("--repair", help="Rebuild what is damaged from the pictures.")
+@options.index
+@options.json
+def run(repair: bool, index: str | None, as_json: bool) -> None:
     """Verify the catalog, the checksums and the trees.
 
     Example: idx check --repair
@@ -42,4 +37,4 @@ def run(
         )
         terminal.problem(f"the index is damaged; {advice}")
     if not report.ok or (repair and report.lost):
-        raise typer.Exit(1)
+        click.get_current_context().exit(1)

@@ -1,9 +1,11 @@
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options, terminal
 
 
-def run(index: IndexOption = None, as_json: JsonOption = False) -> None:
+@options.command("compact")
+@options.index
+@options.json
+def run(index: str | None, as_json: bool) -> None:
     """Reclaim the space of deleted pictures, and merge small segments.
 
     Example: idx compact

@@ -1,38 +1,24 @@
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from steerdex import Index
 from steerdex.cli import options, terminal
 from steerdex.query.hits import CHANNELS
 
 
-def run(
-    first: Annotated[str, typer.Argument(metavar="A", help="A picture.")],
-    second: Annotated[str, typer.Argument(metavar="B", help="Another picture.")],
-    preset: options.PresetOption = "default",
-    size: options.SizeOption = None,
-    levels: options.LevelsOption = None,
-    orientations: options.OrientationsOption = None,
-    fraction: options.FractionOption = None,
-    k: options.KOption = None,
-    as_json: options.JsonOption = False,
-) -> None:
+@options.command("compare")
+@click.argument("first", metavar="A", type=options.PATH)
+@click.argument("second", metavar="B", type=options.PATH)
+@options.settings
+@click.option("--index", hidden=True, expose_value=False)
+@options.json
+def run(first: str, second: str, as_json: bool, **settings: Any) -> None:
     """Show the divergence D(A || B), in total and per band. It needs no index.
 
     Example: idx compare bark.jpg sand.jpg
     """
-    share = options.as_fraction(fraction)
-    comparison = Index.compare(
-        first,
-        second,
-        preset,
-        size=size,
-        levels=levels,
-        orientations=orientations,
-        fraction=share,
-        k=k,
-    )
+    comparison = Index.compare(first, second, **settings)
     rows = [
         (level, channel, values)
         for level, channels in enumerate(comparison.bands.tolist(), 1)

@@ -1,10 +1,12 @@
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options, terminal
 from steerdex.cli.terminal import Styled
 
 
-def run(index: IndexOption = None, as_json: JsonOption = False) -> None:
+@options.command("duplicates")
+@options.index
+@options.json
+def run(index: str | None, as_json: bool) -> None:
     """List groups of exact and near copies, the best copy first. No file is deleted.
 
     Example: idx duplicates

@@ -1,65 +1,61 @@
 import os
 from dataclasses import asdict
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from steerdex import Evaluation, Index
 from steerdex.cli import options, terminal
 from steerdex.cli.summaries import show_skipped, skipped_json
 
 
+@options.command("eval")
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@options.option(
+    "--method",
+    "methods",
+    metavar="NAME",
+    multiple=True,
+    default=["auto"],
+    help="auto, signature, kl or moments. Repeatable. Otherwise auto.",
+)
+@options.number(
+    "--queries", default=2000, show_default=True, help="At most this many pictures query."
+)
+@options.ignore_color
+@options.preset
+@options.number(
+    "--levels", multiple=True, help="Use this many levels. Repeatable.", section=options.PAPERS
+)
+@options.k
+@options.flag(
+    "--sparsity",
+    help="Sweep the fraction of neighborhoods kept. --plot draws it too.",
+    section=options.PAPERS,
+)
+@options.option(
+    "--plot",
+    type=options.PATH,
+    metavar="FILE",
+    help="Draw precision and recall per class.",
+    section=options.OUTPUT,
+)
+@click.option("--index", hidden=True, expose_value=False)
+@options.json
 def run(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="Has one subfolder per class.")],
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME", help="auto, signature, kl or moments. Repeatable. Otherwise auto."
-        ),
-    ] = None,
-    plot: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Draw precision and recall per class.")
-    ] = None,
-    queries: Annotated[
-        int, typer.Option(metavar="N", help="At most this many pictures query.")
-    ] = 2000,
-    ignore_color: options.IgnoreColorOption = False,
-    preset: options.PresetOption = "default",
-    levels: Annotated[
-        list[int] | None,
-        typer.Option(
-            metavar="N", help="Use this many levels. Repeatable.", rich_help_panel=options.PAPERS
-        ),
-    ] = None,
-    k: options.KOption = None,
-    sparsity: Annotated[
-        bool,
-        typer.Option(
-            "--sparsity",
-            help="Sweep the fraction of neighborhoods kept. --plot draws it too.",
-            rich_help_panel=options.PAPERS,
-        ),
-    ] = False,
-    as_json: options.JsonOption = False,
+    folder: str, methods: tuple[str, ...], plot: str | None, as_json: bool, **wishes: Any
 ) -> None:
     """Measure retrieval on labelled pictures, in a temporary index.
+
+    DIR has one subfolder per class.
 
     Example: idx eval ./textures --method auto --method kl --plot curves.png
     """
     if plot and not os.path.isdir(os.path.dirname(plot) or "."):
-        raise typer.BadParameter(f"the folder of {plot} does not exist.", param_hint="--plot")
+        raise click.BadParameter(f"the folder of {plot} does not exist.", param_hint="--plot")
     with terminal.progress_bar("picture") as progress:
-        evaluation = Index.evaluate(
-            folder,
-            [name for given in method or ["auto"] for name in given.split(",")],
-            preset=preset,
-            levels=levels or (),
-            k=k,
-            ignore_color=ignore_color,
-            queries=queries,
-            sparsity=sparsity,
-            progress=progress,
-        )
+        names = [name for given in methods for name in given.split(",")]
+        evaluation = Index.evaluate(folder, names, progress=progress, **wishes)
     if as_json:
         terminal.json_line({**asdict(evaluation), "skipped": skipped_json(evaluation.skipped)})
     else:
@@ -102,8 +98,9 @@ def _show(evaluation: Evaluation) -> None:
     terminal.line()
     for it in scores:
         terminal.line(
-            f"{it.method}: retrieval rate {it.retrieval_rate:.2f}, mAP {it.mean_average_precision:.2f}, "
-            f"first hit {it.first_hit:.2f}, {1000 * it.seconds_per_query:.1f} ms per query",
+            f"{it.method}: retrieval rate {it.retrieval_rate:.2f}, "
+            f"mAP {it.mean_average_precision:.2f}, first hit {it.first_hit:.2f}, "
+            f"{1000 * it.seconds_per_query:.1f} ms per query",
             "bold",
         )
     counts = (

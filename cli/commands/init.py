@@ -1,25 +1,19 @@
+from typing import Any
+
 from steerdex import Index
 from steerdex.cli import options, terminal
 
 
-def run(
-    preset: options.PresetOption = "default",
-    size: options.SizeOption = None,
-    levels: options.LevelsOption = None,
-    orientations: options.OrientationsOption = None,
-    fraction: options.FractionOption = None,
-    k: options.KOption = None,
-    index: options.IndexOption = None,
-    as_json: options.JsonOption = False,
-) -> None:
+@options.command("init")
+@options.settings
+@options.index
+@options.json
+def run(index: str | None, as_json: bool, **settings: Any) -> None:
     """Create an index with other settings than those that `add` gives it.
 
     Example: idx init --preset paper
     """
-    share = options.as_fraction(fraction)
-    created = Index.init(
-        index, preset, size=size, levels=levels, orientations=orientations, fraction=share, k=k
-    )
+    created = Index.init(index, **settings)
     if as_json:
         terminal.json_line({"path": created.path, "settings": created.status().settings})
     else:

@@ -1,15 +1,14 @@
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption, NullOption, PathsOption, UnderOption
+from steerdex.cli import options, terminal
 
 
-def run(
-    under: UnderOption = None,
-    paths: PathsOption = False,
-    null: NullOption = False,
-    index: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@options.command("list")
+@options.under
+@options.paths
+@options.null
+@options.index
+@options.json
+def run(under: str | None, paths: bool, null: bool, index: str | None, as_json: bool) -> None:
     """List the searchable files.
 
     Example: idx list --under ./images/wood

@@ -1,17 +1,15 @@
-from typing import Annotated
-
-import typer
+import click
 
 from steerdex import Index
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options
 from steerdex.cli.summaries import show_scan
 
 
-def run(
-    other: Annotated[str, typer.Argument(metavar="OTHER", help="The index to take in.")],
-    index: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@options.command("merge")
+@click.argument("other", type=options.PATH)
+@options.index
+@options.json
+def run(other: str, index: str | None, as_json: bool) -> None:
     """Take in an index that was built apart, without decoding anything.
 
     Example: idx merge /mnt/scanner/.idx

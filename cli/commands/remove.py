@@ -1,19 +1,14 @@
-from typing import Annotated
-
-import typer
+import click
 
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options, terminal
 
 
-def run(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Roots, folders or pictures.")
-    ],
-    index: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@options.command("remove")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=options.PATH)
+@options.index
+@options.json
+def run(paths: tuple[str, ...], index: str | None, as_json: bool) -> None:
     """Take pictures out of the index until they are added again. No file is deleted.
 
     Example: idx remove ./images/rejects

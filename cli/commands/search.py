@@ -2,78 +2,80 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
+import click
 
-from steerdex import Answer, Hit, Index
+from steerdex import Answer, Box, Hit, Index, UsageError
 from steerdex.cli import options, terminal
 from steerdex.cli.terminal import Styled
+from steerdex.query.options import METHODS
 
 STANDARD_INPUT = "-"
 _MATCH_STYLES = {"copy": "cyan", "close": "green", "loose": "dim"}
 _JSON_FIELDS = ("path", "distance", "match", "divergence", "box", "offline")
 
 
+def _region(text: str) -> Box:
+    try:
+        return Box(*map(int, text.split(",")))
+    except (TypeError, ValueError):
+        raise UsageError(f"{text!r} is not X,Y,W,H in whole pixels") from None
+
+
+@options.command("search")
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=options.PATH)
+@options.number("--top", default=10, show_default=True, help="How many hits.")
+@options.option(
+    "--only", type=click.Choice(["close", "copy"]), help="Only hits that match at least this well."
+)
+@options.under
+@options.option(
+    "--like",
+    type=options.PATH,
+    metavar="IMAGE",
+    multiple=True,
+    help="Another good example. Repeatable.",
+)
+@options.option(
+    "--unlike", type=options.PATH, metavar="IMAGE", multiple=True, help="A bad example. Repeatable."
+)
+@options.option(
+    "--region",
+    type=_region,
+    metavar="X,Y,W,H",
+    help="Search with this part, in pixels from the top left.",
+)
+@options.flag("--any-rotation", help="Match whatever the angle or mirroring.")
+@options.ignore_color
+@options.paths
+@options.null
+@options.option(
+    "--method",
+    type=click.Choice(METHODS),
+    default="auto",
+    help="kl is the first paper's measure, and moments the second's.",
+    section=options.PAPERS,
+)
+@options.number("--levels", help="Use only the finest so many levels.", section=options.PAPERS)
+@options.k
+@options.index
+@options.json
 def run(
-    queries: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="QUERY...", help="Pictures, folders of them, or - for standard input."
-        ),
-    ],
-    top: Annotated[int, typer.Option(metavar="N", help="How many hits.")] = 10,
-    only: Annotated[
-        Literal["close", "copy"] | None,
-        typer.Option(help="Only hits that match at least this well."),
-    ] = None,
-    under: options.UnderOption = None,
-    like: Annotated[
-        list[str] | None, typer.Option(metavar="IMAGE", help="Another good example. Repeatable.")
-    ] = None,
-    unlike: Annotated[
-        list[str] | None, typer.Option(metavar="IMAGE", help="A bad example. Repeatable.")
-    ] = None,
-    region: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="Search with this part, in pixels.")
-    ] = None,
-    any_rotation: Annotated[
-        bool, typer.Option("--any-rotation", help="Match whatever the angle or mirroring.")
-    ] = False,
-    ignore_color: options.IgnoreColorOption = False,
-    method: Annotated[
-        Literal["auto", "signature", "kl", "moments"],
-        typer.Option(
-            help="kl is the first paper, moments the second.", rich_help_panel=options.PAPERS
-        ),
-    ] = "auto",
-    levels: options.LevelsOption = None,
-    k: options.KOption = None,
-    paths: options.PathsOption = False,
-    null: options.NullOption = False,
-    index: options.IndexOption = None,
-    as_json: options.JsonOption = False,
+    queries: tuple[str, ...],
+    paths: bool,
+    null: bool,
+    index: str | None,
+    as_json: bool,
+    **wishes: Any,
 ) -> None:
     """Find the pictures that look like each query.
 
+    A QUERY is a picture, a folder of them, or - for standard input.
+
     Example: idx search swatch.jpg --region 400,300,256,256 --any-rotation
     """
-    source = Index(index)
-    answers = _answers(
-        source,
-        queries,
-        top=top,
-        only=only,
-        under=under,
-        like=like or (),
-        unlike=unlike or (),
-        region=_parse_region(region),
-        any_rotation=any_rotation,
-        ignore_color=ignore_color,
-        method=method,
-        levels=levels,
-        k=k,
-    )
+    answers = _answers(Index(index), queries, **wishes)
     is_batch = len(queries) > 1 or os.path.isdir(queries[0])
     named, has_failed = {Path(query).absolute() for query in queries}, False
     for answer in answers:
@@ -86,22 +88,13 @@ def run(
         elif paths or null:
             terminal.paths((hit.path for hit in answer.hits), null=null)
         else:
-            _show(answer, is_batch, only)
+            _show(answer, is_batch, wishes["only"])
         terminal.flush()
     if has_failed:
-        raise typer.Exit(1)
+        click.get_current_context().exit(1)
 
 
-def _parse_region(text: str | None) -> list[int] | None:
-    try:
-        return None if text is None else [int(part) for part in text.split(",")]
-    except ValueError:
-        raise typer.BadParameter(
-            f"{text!r} is not X,Y,W,H in whole pixels.", param_hint="--region"
-        ) from None
-
-
-def _answers(index: Index, queries: list[str], **wishes: Any) -> Iterator[Answer]:
+def _answers(index: Index, queries: tuple[str, ...], **wishes: Any) -> Iterator[Answer]:
     for query in queries:
         if query == STANDARD_INPUT:
             yield Answer(Path(query), index.search(sys.stdin.buffer.read(), **wishes))

@@ -1,14 +1,16 @@
 import os
 
 from steerdex import Index, RootStatus
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JsonOption
+from steerdex.cli import options, terminal
 from steerdex.cli.terminal import Styled
 
 _MOST_SINGLE_FILES = 10  # shown one by one
 
 
-def run(index: IndexOption = None, as_json: JsonOption = False) -> None:
+@options.command("status")
+@options.index
+@options.json
+def run(index: str | None, as_json: bool) -> None:
     """Show the roots, the counts, the size on disk and why files were skipped.
 
     Example: idx status

@@ -1,21 +1,14 @@
-from typing import Annotated
-
-import typer
-
 from steerdex import Index
-from steerdex.cli import terminal
-from steerdex.cli.options import IndexOption, JobsOption, JsonOption
+from steerdex.cli import options, terminal
 from steerdex.cli.summaries import show_scan
 
 
-def run(
-    rehash: Annotated[
-        bool, typer.Option("--rehash", help="Read every file, whatever its size and times say.")
-    ] = False,
-    jobs: JobsOption = None,
-    index: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@options.command("update")
+@options.flag("--rehash", help="Read every file, whatever its size and times say.")
+@options.jobs
+@options.index
+@options.json
+def run(rehash: bool, jobs: int | None, index: str | None, as_json: bool) -> None:
     """Scan every root for new, edited, moved and deleted pictures.
 
     Example: idx update
