@@ -1,0 +1,68 @@
+"""What the timing benchmarks share: the pictures, the kept indexes, and scratch space."""
+
+import argparse
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import synthetic
+from samples import distinct_pictures
+
+from steerdex import Index
+from steerdex.store.catalog import CATALOG_NAME
+from steerdex.store.snapshot import DATA_FOLDER
+
+_HELD_OUT = 0.05  # of the pictures, to be queries that no index has seen
+
+
+@dataclass(frozen=True)
+class Bench:
+    pictures: list[Path]
+    queries: list[Path]
+    work: Path  # kept between runs
+    scratch: Path
+    repeats: int
+
+    def query(self, number: int) -> Path:
+        return self.queries[number % len(self.queries)]
+
+    def new_path(self) -> Path:
+        return Path(mkdtemp(dir=self.scratch), "new")
+
+    def synthetic(self, count: int) -> Index:
+        return synthetic.kept(self.work, count, self.pictures)
+
+    @contextmanager
+    def clone(self, count: int) -> Iterator[Index]:
+        """A kept index that may be written to. Data files never change, so links to them do."""
+        kept = self.synthetic(count).path
+        # Beside the original, or it would count as moved.
+        with TemporaryDirectory(prefix="clone-", dir=self.work) as folder:
+            shutil.copytree(kept / DATA_FOLDER, Path(folder, DATA_FOLDER), copy_function=os.link)
+            with open(shutil.copy(kept / CATALOG_NAME, folder), "r+b") as catalog:
+                os.fsync(catalog.fileno())  # or the first timed commit would flush the copy
+            yield Index(folder)
+
+
+def parser_with(description: str, repeats: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folders", type=Path, nargs="+", help="a few thousand small pictures")
+    parser.add_argument("--work", type=Path, help="keeps models and large indexes between runs")
+    parser.add_argument("--repeats", type=int, default=repeats, help="default: %(default)s")
+    return parser
+
+
+@contextmanager
+def bench_of(given: argparse.Namespace) -> Iterator[Bench]:
+    pictures = distinct_pictures(given.folders)
+    cut = max(1, round(_HELD_OUT * len(pictures)))
+    if given.work:
+        given.work.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="scratch-", dir=given.work) as folder:
+        scratch = Path(folder).resolve()
+        work = given.work.resolve() if given.work else scratch
+        yield Bench(pictures[cut:], pictures[:cut], work, scratch, given.repeats)

@@ -1,0 +1,66 @@
+"""Time steerdex beside its peers, on the same pictures and cores.
+
+    python benchmarks/speed.py FOLDER... --camera FOLDER [--work DIR] [--only ROW] [--large N]
+
+The first run builds the large index, which takes about 32 GB for a million pictures with their
+files. Rows that write do so to a clone, so a kept index never changes.
+"""
+
+import gc
+import logging
+from functools import partial
+from pathlib import Path
+
+import speed_adding
+import speed_scale
+import speed_searching
+from bench import bench_of, parser_with
+from ratios import HEADS
+from timing import machine, print_table
+
+ROWS = (
+    "add",
+    "camera",
+    "search",
+    "warm",
+    "divergence",
+    "update",
+    "add-one",
+    "memory",
+    "refit",
+    "check",
+)
+
+
+def main() -> None:
+    parser = parser_with("Time steerdex beside its peers.", repeats=3)
+    add = parser.add_argument
+    add("--camera", type=Path, help="a folder of camera JPEGs")
+    add("--camera-files", type=int, default=1000, help="made from those; default: %(default)s")
+    add("--large", type=int, default=1_000_000, help="pictures; `update` takes a tenth of them")
+    add("--only", action="append", choices=ROWS, help="a row to run; repeatable")
+    given = parser.parse_args()
+    chosen, large, tenth = given.only or ROWS, given.large, given.large // 10
+    if "camera" in chosen and not given.camera:
+        parser.error("the camera row needs --camera")
+    rows = {
+        "add": speed_adding.add_small,
+        "camera": partial(speed_adding.add_camera, camera=given.camera, count=given.camera_files),
+        "search": speed_searching.search_once,
+        "warm": partial(speed_searching.search_warm, count=large),
+        "divergence": speed_searching.divergence,
+        "update": partial(speed_adding.update, count=tenth),
+        "add-one": partial(speed_adding.add_one, count=large),
+        "memory": partial(speed_scale.memory, count=large, added=tenth),
+        "refit": partial(speed_scale.refit, count=large),
+        "check": partial(speed_scale.check, count=large),
+    }
+    logging.getLogger("torch").setLevel(logging.ERROR)
+    gc.freeze()  # or every full collection would walk through PyTorch's modules on our time
+    print(f"{machine()}. Medians, and the range of the ratio over interleaved rounds.\n")
+    with bench_of(given) as bench:
+        print_table(HEADS, (row for name in chosen for row in rows[name](bench)))
+
+
+if __name__ == "__main__":
+    main()

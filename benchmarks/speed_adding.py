@@ -1,0 +1,129 @@
+"""The speed table's rows about getting pictures in."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import networks
+import peer
+import synthetic
+from bench import Bench
+from PIL import Image
+from ratios import Row, Target, compared, fastest
+from samples import copy_into, distinct_pictures, multiply_into
+from timing import WITHOUT_AVX512, Trial, idx, interleaved, run, seconds_of
+
+from steerdex import Index
+
+SMALL_INDEX = 1000
+
+_PEER_SAMPLE = 6 * peer.BATCH * peer.CORES  # whole batches, so that no core idles at the end
+_SINGLE_ADDS = 20
+
+
+def _adding(bench: Bench, files: Sequence[Path], **variables: str) -> Trial:
+    """Seconds per picture for `idx add` of the files' folder into a new index."""
+
+    def add(index: Path) -> None:
+        report = json.loads(run(idx(index, "add", files[0].parent, "--json"), **variables))
+        assert report["added"] == len(files), report
+
+    def trial(_repeat: int) -> float:
+        seconds = seconds_of(add, index := bench.new_path())
+        shutil.rmtree(index)
+        return seconds / len(files)
+
+    return trial
+
+
+def add_small(bench: Bench) -> Iterator[Row]:
+    files, model = copy_into(bench.new_path(), bench.pictures), networks.exported_dino(bench.work)
+    sample = files[:_PEER_SAMPLE]
+
+    def embedding(network: peer.Network, streams: int) -> Trial:
+        def fill() -> None:
+            peer.flat_index(peer.embed(network, sample, streams))
+
+        return lambda _: seconds_of(fill) / len(sample)
+
+    onnx, bfloat16 = "DINOv2, ONNX Runtime", "DINOv2, PyTorch bfloat16"
+    trials = {
+        "ours": _adding(bench, files),
+        f"{onnx}, each batch on all cores": embedding(peer.onnx_network(model), 2),
+        f"{onnx}, a batch on each core": embedding(peer.onnx_network(model, 1), peer.CORES),
+        "older": _adding(bench, files, **WITHOUT_AVX512),
+        bfloat16: embedding(networks.in_bfloat16(networks.ClassToken), 1),
+        "pHash": lambda _: seconds_of(networks.phashes, files) / len(files),
+    }
+    seconds = interleaved(trials, bench.repeats)
+    best = fastest(seconds, lambda name: name.startswith(onnx))
+    work = f"`idx add` of {len(files):,} small pictures, whole process, each"
+    yield compared(work, seconds["ours"], best, seconds[best], Target(15, 30))
+    for rival in (bfloat16, "pHash"):
+        yield compared("the same", seconds["ours"], rival, seconds[rival])
+    rival = "DINOv2 as above, still with every instruction"
+    yield compared("the same, kernels without AVX-512", seconds["older"], rival, seconds[best])
+
+
+def _decode_reduced(path: Path) -> None:
+    """At an eighth of each side, the least that libjpeg gives, and in one read."""
+    with Image.open(path) as image:
+        image.draft("RGB", (1, 1))
+        image.decodermaxblock = path.stat().st_size
+        image.load()
+
+
+def add_camera(bench: Bench, camera: Path, count: int) -> Iterator[Row]:
+    files = multiply_into(bench.new_path(), distinct_pictures([camera]), count)
+
+    def decode() -> None:
+        with ThreadPoolExecutor(peer.CORES) as pool:
+            list(pool.map(_decode_reduced, files))
+
+    trials = {"ours": _adding(bench, files), "pillow": lambda _: seconds_of(decode) / count}
+    ours, pillow = interleaved(trials, bench.repeats).values()
+    shutil.rmtree(files[0].parent)
+    work = f"`idx add` of {count:,} camera JPEGs, whole process, each"
+    rival = f"Pillow's decode at 1/8 alone, {peer.CORES} threads"
+    yield compared(work, ours, rival, pillow, Target(1.4, 1.15, is_time=True))
+
+
+def _walk(folder: str) -> None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                _walk(entry.path)
+            else:
+                entry.stat()
+
+
+def update(bench: Bench, count: int) -> Iterator[Row]:
+    folder = str(synthetic.pictures_of(bench.synthetic(count)))
+    with bench.clone(count) as index:
+
+        def look() -> None:
+            assert index.update().unchanged == count
+
+        trials = {"ours": lambda _: seconds_of(look), "walk": lambda _: seconds_of(_walk, folder)}
+        ours, walk = interleaved(trials, 3 * bench.repeats).values()
+    work, rival = f"`Index.update` of {count:,} unchanged files", "`os.scandir` with `stat`"
+    yield compared(work, ours, rival, walk, Target(3, 1.5, is_time=True))
+
+
+def add_one(bench: Bench, count: int) -> Iterator[Row]:
+    files = multiply_into(bench.new_path(), bench.queries, _SINGLE_ADDS + 1)
+
+    def trial(index: Index, repeat: int) -> float:
+        return seconds_of(index.add, files[repeat])
+
+    with bench.clone(count) as large, bench.clone(SMALL_INDEX) as small:
+        trials = {"large": partial(trial, large), "small": partial(trial, small)}
+        to_large, to_small = interleaved(trials, _SINGLE_ADDS).values()
+        assert large.count() == count + len(files)
+    work = f"`Index.add` of one picture to {count:,}, median of {_SINGLE_ADDS}"
+    rival = f"adding it to {SMALL_INDEX:,}"
+    yield compared(work, to_large, rival, to_small, Target(1.5, 1.1, is_time=True))

@@ -1,0 +1,67 @@
+"""The speed table's rows about the large index alone: its memory, its refit and its check."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+import synthetic
+from bench import Bench
+from ratios import Row, alone
+from timing import duration, idx, seconds_of
+
+from steerdex import fitting
+from steerdex.store.writer import writing
+
+_POLL_SECONDS = 0.002
+_MEGABYTE = 1e6
+_MOST_FOR_ADD, _MOST_FOR_SEARCH = 1000, 600  # megabytes
+_SEARCHES = 20  # in one process, so that the peak is there often enough to be sampled
+
+
+def _private_bytes(process: psutil.Process) -> int:
+    """Mapped files are left out where the system tells them apart: it can drop those pages."""
+    if sys.platform == "linux":
+        memory = process.memory_info()
+        return memory.rss - memory.shared
+    return process.memory_full_info().uss
+
+
+def _memory_row(work: str, command: list[str], most: int) -> Row:
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, _private_bytes(process))
+            time.sleep(_POLL_SECONDS)
+    if process.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    megabytes = peak / _MEGABYTE
+    work = f"Peak private memory of {work}"
+    return alone(work, f"{megabytes:,.0f} MB", f"< {most:,} MB", megabytes < most)
+
+
+def memory(bench: Bench, count: int, added: int) -> Iterator[Row]:
+    """Adding a tenth to an index makes it merge segments and fit again, which take the most."""
+    search = idx(bench.synthetic(count).path, "search", *bench.queries[:_SEARCHES])
+    yield _memory_row(f"`idx search` of {count:,}", search, _MOST_FOR_SEARCH)
+    folder = synthetic.pictures_of(bench.synthetic(added))
+    with bench.clone(count) as index:
+        add = idx(index.path, "add", folder)
+        yield _memory_row(f"`idx add` of {added:,} to {count:,}", add, _MOST_FOR_ADD)
+        assert index.count() == count + added
+
+
+def refit(bench: Bench, count: int) -> Iterator[Row]:
+    with bench.clone(count) as index, writing(index.path) as writer:
+        yield alone(f"A full refit of {count:,}", duration(seconds_of(fitting.refit, writer)))
+
+
+def check(bench: Bench, count: int) -> Iterator[Row]:
+    index = bench.synthetic(count)
+    start, report = time.perf_counter(), index.check()
+    seconds, size = time.perf_counter() - start, index.status().size
+    work = f"`Index.check` of {count:,} ({size / 1e9:.1f} GB)"
+    yield alone(work, duration(seconds), "passes", report.ok and not report.lost)
