@@ -2,14 +2,18 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from steerdex import Answer, Box, Hit, Index, UsageError
 from steerdex.cli import options, terminal
+from steerdex.cli.sheet_limits import MOST_HITS, MOST_ROWS
 from steerdex.cli.terminal import Styled
 from steerdex.query.options import METHODS
+
+if TYPE_CHECKING:
+    from steerdex.cli.cards import Card
 
 STANDARD_INPUT = "-"
 _MATCH_STYLES = {"copy": "cyan", "close": "green", "loose": "dim"}
@@ -48,6 +52,15 @@ def _region(text: str) -> Box:
 )
 @options.flag("--any-rotation", help="Match whatever the angle or mirroring.")
 @options.ignore_color
+@options.option(
+    "--sheet",
+    "sheet_file",
+    type=options.PATH,
+    metavar="FILE",
+    help=f"Draw up to {MOST_ROWS} queries, with {MOST_HITS} hits each, in a .png, .jpg or .webp.",
+    section=options.OUTPUT,
+)
+@options.flag("--preview", help="Show the pictures in the terminal.", section=options.OUTPUT)
 @options.paths
 @options.null
 @options.option(
@@ -63,6 +76,8 @@ def _region(text: str) -> Box:
 @options.json
 def run(
     queries: tuple[str, ...],
+    sheet_file: str | None,
+    preview: bool,
     paths: bool,
     null: bool,
     index: str | None,
@@ -75,14 +90,28 @@ def run(
 
     Example: idx search swatch.jpg --region 400,300,256,256 --any-rotation
     """
-    answers = _answers(Index(index), queries, **wishes)
+    library, sheet = Index(index), None
+    if sheet_file is not None:
+        from steerdex.cli.sheets import Sheet
+
+        sheet = Sheet(sheet_file, library, (*queries, *wishes["like"], *wishes["unlike"]))
+    if preview and (as_json or paths or null or not terminal.is_terminal()):
+        terminal.message("No pictures: --preview goes only with the table on a terminal.", "dim")
+        preview = False
     is_batch = len(queries) > 1 or os.path.isdir(queries[0])
     named, has_failed = {Path(query).absolute() for query in queries}, False
-    for answer in answers:
+    for answer, source in _answers(library, queries, **wishes):
         if answer.error:
             terminal.problem(answer.error)
             has_failed |= answer.query in named  # a bad file inside a folder is merely skipped
-        elif as_json:
+            continue
+        if sheet is not None:
+            sheet.add_row(_cards(library, answer, source, wishes["region"]))
+        if preview:
+            from steerdex.cli.preview import show
+
+            show(list(_cards(library, answer, source, wishes["region"])))
+        if as_json:
             hits = [{name: getattr(hit, name) for name in _JSON_FIELDS} for hit in answer.hits]
             terminal.json_line({"query": answer.query, "hits": hits})
         elif paths or null:
@@ -90,16 +119,31 @@ def run(
         else:
             _show(answer, is_batch, wishes["only"])
         terminal.flush()
+    if sheet is not None:
+        sheet.save()
     if has_failed:
         click.get_current_context().exit(1)
 
 
-def _answers(index: Index, queries: tuple[str, ...], **wishes: Any) -> Iterator[Answer]:
+def _answers(
+    index: Index, queries: tuple[str, ...], **wishes: Any
+) -> Iterator[tuple[Answer, Path | bytes]]:
+    """Each answer, and where its query's picture can be read again."""
     for query in queries:
         if query == STANDARD_INPUT:
-            yield Answer(Path(query), index.search(sys.stdin.buffer.read(), **wishes))
+            data = sys.stdin.buffer.read()
+            yield Answer(Path(query), index.search(data, **wishes)), data
         else:
-            yield from index.search_each(query, **wishes)
+            yield from ((it, it.query) for it in index.search_each(query, **wishes))
+
+
+def _cards(
+    index: Index, answer: Answer, source: Path | bytes, region: Box | None
+) -> Iterator["Card"]:
+    from steerdex.cli.cards import hit_card, query_card
+
+    yield query_card(index, answer.query, source, region)
+    yield from (hit_card(index, hit) for hit in answer.hits)
 
 
 def _show(answer: Answer, is_batch: bool, only: str | None) -> None:

@@ -1,0 +1,90 @@
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from pictures import save, texture
+
+termios = pytest.importorskip("termios", reason="these tests need a pseudo-terminal")
+
+TRUE_COLOR = re.compile(r"\x1b\[38;2;(\d+);(\d+);(\d+);48;2;[\d;]+m▀")
+# What a terminal is asked, and what one that has graphics answers.
+SIXEL = {b"\x1b[c": b"\x1b[?62;4c"}
+KITTY = {b"\x1b[c": b"\x1b[?62c", b"a=q": b"\x1b_Gi=1;OK\x1b\\"}
+
+
+@pytest.fixture
+def on_a_terminal(library):
+    """Runs `search --preview` on a pseudo-terminal, and returns all that it shows."""
+
+    def run(*arguments, answers=None, columns=80, stdin=None, **variables):
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (24, columns))
+        unset = ("NO_COLOR", "COLUMNS", "LINES")
+        inherited = {name: value for name, value in os.environ.items() if name not in unset}
+        environment = inherited | {"TERM": "xterm", "COLORTERM": "truecolor", "PYTHONUTF8": "1"}
+        command = [sys.executable, "-m", "steerdex.cli", "search", "--preview", "--top=5"]
+        process = subprocess.Popen(
+            [*command, f"--index={library}", *arguments],
+            stdin=stdin or theirs,
+            stdout=theirs,
+            stderr=theirs,
+            env=environment | variables,
+        )
+        os.close(theirs)
+        shown, waiting = b"", dict(answers or {})
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while chunk := os.read(ours, 1 << 16):
+                shown += chunk
+                for question in [it for it in waiting if it in shown]:
+                    os.write(ours, waiting.pop(question))
+        os.close(ours)
+        assert process.wait() == 0 and b"Traceback" not in shown, shown
+        return shown.decode()
+
+    save("query.png", texture(0, 9))
+    return run
+
+
+def test_a_plain_terminal_gets_half_blocks_in_the_pictures_colours(on_a_terminal):
+    shown = on_a_terminal("query.png", columns=60)
+    first_row = [list(map(int, it)) for it in TRUE_COLOR.findall(shown)[:16]]
+    mean = [sum(channel) / len(first_row) for channel in zip(*first_row, strict=True)]
+    assert mean == pytest.approx(texture(0, 9).mean(axis=(0, 1)), abs=15)
+    assert {line.count("▀") for line in shown.splitlines()} == {0, 58}
+    assert "5 close" in shown and "distance" in shown
+
+
+@pytest.mark.parametrize(("answers", "start"), [(SIXEL, "\x1bP"), (KITTY, "\x1b_Ga=p")])
+def test_a_terminal_with_graphics_gets_them(on_a_terminal, answers, start):
+    shown = on_a_terminal("query.png", answers=answers)
+    assert start in shown and "▀" not in shown
+
+
+def test_no_color_gets_shades_and_names_stay_text(on_a_terminal):
+    shown = on_a_terminal(save("[red]\x07.png", texture(0, 9)), NO_COLOR="1")
+    assert re.search("[░▒▓█]", shown) and not re.search(r"\x1b\[[34]8;", shown)
+    assert "[red]\\x07.png" in shown and "\x07" not in shown
+
+
+def test_a_query_on_standard_input_is_shown_too(on_a_terminal):
+    with open("query.png", "rb") as query:
+        assert "▀" in on_a_terminal("-", stdin=query)
+
+
+def test_a_terminal_without_a_size_still_gets_the_table(on_a_terminal):
+    assert "distance" in on_a_terminal("query.png", columns=0)
+
+
+@pytest.mark.parametrize("option", ["--json", "--paths"])
+def test_output_for_programs_has_no_pictures_even_on_a_terminal(on_a_terminal, option):
+    shown = on_a_terminal("query.png", option)
+    assert "▀" not in shown and "No pictures" in shown
+
+
+def test_a_pipe_gets_the_same_lines_as_without_it(idx, library):
+    arguments = "search", save("query.png", texture(0, 9)), "--index", library
+    with_preview = idx(*arguments, "--preview")
+    assert with_preview.out == idx(*arguments).out and "No pictures" in with_preview.err
