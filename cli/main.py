@@ -13,7 +13,7 @@ from steerdex.store.errors import SteerdexError, UsageError
 
 COMMANDS = {
     "Build an index": ("add", "update", "remove", "init", "merge"),
-    "Find pictures": ("search", "duplicates", "compare", "eval"),
+    "Find pictures": ("search", "duplicates", "serve", "compare", "eval"),
     "Look after an index": ("status", "list", "check", "compact"),
 }
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130

@@ -1,0 +1,55 @@
+// Elements are made here and filled with text nodes, so that no name can become markup.
+
+const SVG = "http://www.w3.org/2000/svg";
+const TOAST_MS = 5000; // long enough to read a sentence
+
+/** `element("a.card", {href, onclick}, ...children)`. What is null or false is left out. */
+export function element(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) node.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(node, ...children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat().filter(Boolean));
+  return node;
+}
+
+export function icon(name) {
+  const [svg, use] = ["svg", "use"].map((tag) => document.createElementNS(SVG, tag));
+  svg.classList.add("icon");
+  svg.ariaHidden = "true";
+  use.setAttribute("href", `#icon-${name}`);
+  svg.append(use);
+  return svg;
+}
+
+export function iconButton(name, label, onclick, attributes = {}) {
+  const all = { title: label, "aria-label": label, onclick, ...attributes };
+  return element("button.square", all, icon(name));
+}
+
+/** What stands in a view that has nothing to show. */
+export function notice(heading, text, ...actions) {
+  const words = [element("h2", {}, heading), element("p", {}, text)];
+  return element("div.notice", { role: "status" }, words, actions);
+}
+
+let toastTimer;
+
+export function toast(text) {
+  const node = fill(document.getElementById("toast"), text);
+  node.togglePopover(false); // showing it anew puts it above an open dialog
+  node.togglePopover(true);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => node.togglePopover(false), TOAST_MS);
+}
+
+export function clamp(value, least, most) {
+  return Math.max(least, Math.min(most, value));
+}

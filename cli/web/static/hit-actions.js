@@ -1,0 +1,17 @@
+// What can be done with a hit, on its card and beside the query.
+
+import { go, searchWith } from "./address.js";
+import { element, iconButton } from "./dom.js";
+import { copyButton } from "./pictures.js";
+import { mark } from "./query-panel.js";
+
+export function hitActions({ id, path }) {
+  return element(
+    "span.actions",
+    {},
+    iconButton("like", "More like this", () => mark(id, "like"), { "data-key": "l" }),
+    iconButton("unlike", "Less like this", () => mark(id, "unlike"), { "data-key": "u" }),
+    iconButton("search", "Search with this", () => go(searchWith(id)), { "data-key": "s" }),
+    copyButton(path),
+  );
+}
