@@ -1,10 +1,9 @@
 """Verify an index, and rebuild what is damaged."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
-from steerdex.adding import Effort, Intake
 from steerdex.fitting import (
     publish_provisional_fit,
     publish_signatures,
@@ -12,13 +11,15 @@ from steerdex.fitting import (
     refit,
     refit_if_stale,
 )
+from steerdex.intake import Effort, Intake
 from steerdex.native.threads import in_parallel
 from steerdex.places import as_path
 from steerdex.reports import CheckReport, ScanReport, Skipped
 from steerdex.scanning import Task
-from steerdex.store.catalog import CATALOG_NAME, Catalog, Run
+from steerdex.store.catalog import Catalog
 from steerdex.store.errors import DamagedIndexError
 from steerdex.store.files import MappedFile
+from steerdex.store.rows import Run
 from steerdex.store.segments import Records, Segment
 from steerdex.store.snapshot import Snapshot
 from steerdex.store.trees import are_sound
@@ -26,47 +27,74 @@ from steerdex.store.writer import Writer
 from steerdex.storing import commit
 
 _TREE_BYTES_AT_ONCE = 1 << 20  # they stay in the cache
+_NO_FIT = "fit-being-rebuilt.h5"  # never exists
 
 
 def check(catalog: Catalog) -> CheckReport:
-    faults = [f"{catalog.folder / CATALOG_NAME}: {fault}" for fault in catalog.faults()]
-    if faults:
+    if faults := catalog.faults():
         return CheckReport(faults, [], [])
-    damage = _damage(Snapshot.of(catalog))
     lost = [Skipped(as_path(task.path), "is not described yet") for task in _undescribed(catalog)]
-    return CheckReport([f"{file.path} {fault}" for file, fault in damage.items()], [], lost)
+    return CheckReport(_in_words(_damage(Snapshot.of(catalog))), [], lost)
 
 
 def repair(writer: Writer, effort: Effort) -> CheckReport:
     catalog = writer.catalog
-    if catalog.faults():
-        writer.reindex()
-        if catalog.faults():
-            return check(catalog)
+    if repaired := catalog.faults():
+        with writer.transaction() as changes:
+            changes.derive_again()
+        if faults := catalog.faults():
+            return CheckReport(faults, [], [])
     snapshot = writer.snapshot()
     damage = _damage(snapshot)
-    # Searches fail on a damaged fit until the refit, so they never see the stand-in's signatures.
     is_unfit = snapshot.fit_file in damage
-    fit = publish_provisional_fit(writer, []) if is_unfit else catalog.state().fit
+    _mend_segments(writer, snapshot, damage)
+    if is_unfit:
+        refit(writer)
+    lost = _describe_again(writer, effort)
+    # A fit that was made without the pictures just described is not the one that was damaged.
+    if is_unfit and any(segment.file in damage for segment in snapshot.segments):
+        refit(writer)
+    refit_if_stale(writer)
+    return CheckReport([], repaired + _in_words(damage), lost)
+
+
+def _in_words(damage: dict[MappedFile, str]) -> list[str]:
+    return [f"{file.path} {fault}" for file, fault in damage.items()]
+
+
+def _mend_segments(writer: Writer, snapshot: Snapshot, damage: dict[MappedFile, str]) -> None:
+    """Keep each record that is sound, and give every segment sound signatures."""
+    if not snapshot.fit_file:
+        return
+    fit = snapshot.fit_file.manifest
+    if snapshot.fit_file in damage:
+        # A search could still use the sound part of it, and with the stand-in's signatures.
+        with writer.transaction() as changes:
+            changes.set_state(fit=replace(fit, name=_NO_FIT).to_json())
+        fit = publish_provisional_fit(writer, [])
     for segment in snapshot.segments:
-        assert fit is not None
         if segment.file in damage:
-            runs = catalog.runs_in(segment.number)
+            runs = writer.catalog.runs_in(segment.number)
             commit(writer, list(_salvage(segment, runs)), replacing=[segment], fit=fit)
-        elif segment.signature_file in damage and not is_unfit:
+        elif segment.signature_file in damage:
             signatures = publish_signatures(writer, read_fit(writer, fit), segment.file.manifest)
             with writer.transaction() as changes:
                 changes.set_signatures(segment.number, signatures)
-    if is_unfit:
-        refit(writer)
-    report, tasks = ScanReport(), _undescribed(catalog)
-    Intake(writer, report, Counter()).run(iter(tasks), len(tasks), effort)
-    if is_unfit and tasks:
-        refit(writer)
-    refit_if_stale(writer)
-    return CheckReport(
-        [], [f"{file.path} {fault}" for file, fault in damage.items()], report.skipped
-    )
+
+
+def _describe_again(writer: Writer, effort: Effort) -> list[Skipped]:
+    """Returns the pictures that are still lost. One that has a readable copy is not."""
+    catalog, report, tasks = writer.catalog, ScanReport(), _undescribed(writer.catalog)
+    Intake(writer, report).run(iter(tasks), len(tasks), effort)
+    waiting = {task.path for task in _undescribed(catalog)}
+    rebuilt = {
+        as_path(task.path)
+        for task in tasks
+        if task.path not in waiting
+        and (row := catalog.file(task.root, task.folder, task.name))
+        and row.content
+    }
+    return sorted(it for it in report.skipped if it.path not in rebuilt)
 
 
 def _damage(snapshot: Snapshot) -> dict[MappedFile, str]:

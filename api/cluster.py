@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import steerdex
 from steerdex.indexer.extraction import extract
 from steerdex.reading import Extractor
-from steerdex.store.errors import PictureError, ResourceError, SteerdexError
+from steerdex.store.errors import MissingDecoderError, PictureError, ResourceError, SteerdexError
 from steerdex.store.segments import Records
 from steerdex.store.settings import Settings
 
@@ -40,7 +40,9 @@ def remote_extractor(
             return client.submit(*task, pure=False).result()
         except KilledWorker as error:
             raise ResourceError("every worker that was given it died") from error
-        except PictureError:
+        except MissingDecoderError as error:  # another worker, or this machine, may have it
+            raise ResourceError(f"on a worker: {error}") from error
+        except (PictureError, MemoryError):
             raise
         except Exception as error:
             raise SteerdexError(

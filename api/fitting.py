@@ -7,9 +7,9 @@ import xxhash
 
 from steerdex.indexer.fit import fit
 from steerdex.indexer.signature import SPACES, Projection
-from steerdex.store.catalog import Run
 from steerdex.store.files import Manifest, MappedFile, publish
 from steerdex.store.records import empty_columns
+from steerdex.store.rows import Run
 from steerdex.store.segments import Records, descriptors_in
 from steerdex.store.settings import Settings
 from steerdex.store.writer import Writer

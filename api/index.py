@@ -94,7 +94,7 @@ class Index:
 
         `include`, `exclude`, `crops` and `tile` are remembered, and None leaves each as it was.
         """
-        from steerdex import adding
+        from steerdex import adding, intake
 
         given = {
             "include": _globs(include),
@@ -104,7 +104,7 @@ class Index:
         }
         wishes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         Rules(**wishes)  # refuse bad input before an index is made for it
-        effort, places = adding.Effort(jobs, scheduler, progress), _flatten(paths)
+        effort, places = intake.Effort(jobs, scheduler, progress), _flatten(paths)
         for path in () if self.exists else places:
             if not os.path.exists(os.path.expanduser(path)):
                 raise SteerdexError(f"{path} does not exist; check the path")
@@ -115,10 +115,10 @@ class Index:
         self, *, rehash: bool = False, jobs: int | None = None, progress: Progress | None = None
     ) -> ScanReport:
         """Scan every root again. With `rehash`, read every file whatever its stamp says."""
-        from steerdex import adding
+        from steerdex import adding, intake
 
         with self._writing() as writer:
-            return adding.update(writer, adding.Effort(jobs, None, progress), rehash=rehash)
+            return adding.update(writer, intake.Effort(jobs, None, progress), rehash=rehash)
 
     def remove(self, *paths: Paths) -> int:
         """Forget roots, folders or files until they are added again. Returns the picture count."""
@@ -146,11 +146,11 @@ class Index:
 
     def check(self, *, repair: bool = False, progress: Progress | None = None) -> CheckReport:
         """Verify the catalog, every checksum and the trees. `repair` rebuilds what is damaged."""
-        from steerdex import adding, checking
+        from steerdex import checking, intake
 
         if repair:
             with self._writing() as writer:
-                return checking.repair(writer, adding.Effort(progress=progress))
+                return checking.repair(writer, intake.Effort(progress=progress))
         with Catalog(self.path) as catalog:
             catalog.state()
             return checking.check(catalog)

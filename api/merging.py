@@ -1,90 +1,88 @@
 """Take in another index, without decoding anything."""
 
 from dataclasses import replace
-from itertools import count
 
 from steerdex.fitting import refit
 from steerdex.places import RootMap
 from steerdex.reports import ScanReport
-from steerdex.rooting import hand_over
-from steerdex.store.catalog import Catalog, FileRow
+from steerdex.root_table import RootTable
+from steerdex.rooting import dissolve_needless
+from steerdex.store.catalog import Catalog
 from steerdex.store.errors import FormatError, IndexBusyError
-from steerdex.store.roots import Rules
-from steerdex.store.snapshot import Snapshot
+from steerdex.store.roots import Root, Rules, join, lineage
+from steerdex.store.rows import Run
+from steerdex.store.snapshot import Snapshot, StaleSnapshotError
 from steerdex.store.writer import Writer
 from steerdex.storing import commit, merge_small_segments
 
 
 def merge(writer: Writer, other: Catalog) -> ScanReport:
-    """Where both indexes list a path, this one's picture stays."""
+    """Where both indexes have a picture at a path, this one's stays."""
     snapshot = Snapshot.of(other)
     if snapshot.settings != writer.settings:
         raise FormatError(
             f"{other.folder} has {snapshot.settings}, and this index {writer.settings}; "
             "add its pictures here instead"
         )
-    # The records go first. Until a file needs them they are unused, so a crash shows nothing.
-    for segment in snapshot.segments:
-        runs = [
-            run
-            for run in other.runs_in(segment.number)
-            if all(
-                own.layout != run.layout
-                for own in writer.catalog.runs_of(run.content, dead_too=True)
-            )
-        ]
-        if runs:
-            commit(writer, segment.read(runs))
-    with other.consistent():
-        if other.generation() != snapshot.generation:
-            raise IndexBusyError(f"{other.folder} is being written; merge again when that is done")
-        report = _merge_files(writer, other)
+    try:
+        # The records go first. Until a file needs them they are unused, so a crash shows nothing.
+        for segment in snapshot.segments:
+            with snapshot.pinned(other):
+                runs = other.runs_in(segment.number)
+            commit(writer, segment.read([run for run in runs if _is_new(run, writer.catalog)]))
+        with snapshot.pinned(other), writer.transaction() as changes:
+            roots, theirs = RootTable(changes), list(RootMap(other.roots().values()))
+            _merge_roots(roots, theirs)
+            report = _merge_files(roots, other, theirs)
+            dissolve_needless(roots, [root.path for root in theirs])
+    except StaleSnapshotError:
+        raise IndexBusyError(
+            f"{other.folder} is being written; merge again when that is done"
+        ) from None
     merge_small_segments(writer)
     if writer.catalog.state().fit:
         refit(writer)
     return report
 
 
-def _merge_files(writer: Writer, other: Catalog) -> ScanReport:
-    catalog, report = writer.catalog, ScanReport()
-    before = RootMap(catalog.roots().values())
-    roots, numbers = RootMap(before), count(max((root.number for root in before), default=0) + 1)
-    theirs, new, widened = other.roots().values(), [], []
+def _is_new(run: Run, catalog: Catalog) -> bool:
+    return all(own.layout != run.layout for own in catalog.runs_of(run.content, dead_too=True))
+
+
+def _merge_roots(roots: RootTable, theirs: list[Root]) -> None:
+    """Where both indexes cover a folder, no later scan may drop what either of them had."""
+    before = RootMap(roots)
     for root in theirs:
-        owner = before.owner(root.path)
-        if owner and not owner.inner:
-            own = owner.root
-            joined = replace(
-                own, rules=_either(own.rules, root.rules), mounts=own.mounts | root.mounts
+        own = roots.root_at(root.path)
+        rules, removed = root.rules, root.removed
+        if owner := before.owner(root.path):
+            rules = _either(owner.root.rules, rules)
+            removed = frozenset(
+                inner
+                for inner in removed | own.removed
+                if _is_removed(root, inner) and _is_removed(owner.root, join(owner.inner, inner))
             )
-            roots.put(joined := replace(joined, removed=own.removed & root.removed))
-            if own.rules.layouts != root.rules.layouts:
-                widened.append(joined)
-        else:
-            new.append(replace(root, number=next(numbers)))
-            roots.put(new[-1])
-    with writer.transaction() as changes:
-        changes.put_roots(roots)
-        for root in theirs:
-            for folder in other.folders(root, b""):
-                rows = []
-                for row in other.files_in(root, folder):
-                    path = root.locate(folder, row.name)
-                    known, owner = before.owner(path), roots.owner(path)
-                    assert owner is not None
-                    if known and catalog.file(known.root, *known.inner.rpartition(b"/")[::2]):
-                        report.unchanged += row.content is not None
-                    else:
-                        parent, _, name = owner.inner.rpartition(b"/")
-                        stamp = (
-                            row.stamp if owner.root.rules.layouts == root.rules.layouts else None
-                        )
-                        rows.append(FileRow(owner.root.number, parent, name, stamp, *row[4:]))
-                        report.added += row.content is not None
-                changes.put_files(rows)
-        hand_over(catalog, changes, roots, new)
-        for root in widened:
-            changes.distrust_root(root)
+        roots.put(replace(own, rules=rules, removed=removed, mounts=own.mounts | root.mounts))
+
+
+def _is_removed(root: Root, inner: bytes) -> bool:
+    return not root.removed.isdisjoint(lineage(inner))
+
+
+def _merge_files(roots: RootTable, other: Catalog, theirs: list[Root]) -> ScanReport:
+    report, numbered = ScanReport(), {root.number: root for root in roots}
+    for root in theirs:
+        for rows in other.files_under(root, b""):
+            new = []
+            for row in (roots.row_at(root.locate(it.inner), it) for it in rows):
+                own = roots.catalog.file(numbered[row.root_id], row.folder, row.name)
+                if own and (own.content or not row.content):
+                    report.unchanged += row.content is not None
+                else:
+                    # What the other index could not read, the decoders here may.
+                    new.append(row if row.content else row._replace(stamp=None))
+                    report.added += row.content is not None
+            roots.changes.put_files(new)
     return report
 
 

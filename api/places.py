@@ -1,13 +1,16 @@
 """Where the index is, and which of its roots a path belongs to."""
 
 import os
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from steerdex.indexer.walk import Walk, has_entries, has_picture_suffix
-from steerdex.store.catalog import CATALOG_NAME, Catalog
-from steerdex.store.roots import Root, relative_to
+from steerdex.indexer.walk import has_entries, holds_pictures
+from steerdex.store.catalog import Catalog
+from steerdex.store.database import CATALOG_NAME
+from steerdex.store.errors import UsageError
+from steerdex.store.roots import Root, lineage, relative_to
 
 PathLike = str | os.PathLike[str]
 
@@ -44,33 +47,60 @@ class Scope(NamedTuple):
         return self.root.locate(self.inner)
 
 
+def outermost(scopes: Iterable[Scope]) -> list[Scope]:
+    """Each scope once, without those that lie in another of the same root."""
+    unique = {(scope.root.number, scope.inner): scope for scope in scopes}
+    return [
+        scope
+        for (number, inner), scope in unique.items()
+        if not any((number, above) in unique for above in lineage(inner)[:-1])
+    ]
+
+
+def spellings(given: PathLike) -> tuple[bytes, bytes, bytes]:
+    """A path made absolute: with no link left, with none but its last part, and as it is."""
+    # An unset variable in a script must not come to mean the current folder.
+    if not os.fspath(given) or "\0" in os.fspath(given):
+        raise UsageError(f"{os.fspath(given)!r} is not a path; name a folder or a file")
+    plain = os.fsencode(os.path.abspath(os.path.expanduser(given)))
+    parent, name = os.path.split(plain)
+    beside = os.path.join(os.path.realpath(parent), name)
+    # A link to a file is indexed under its own name.
+    return beside if os.path.isfile(plain) else os.path.realpath(plain), beside, plain
+
+
 class RootMap:
-    """Roots may lie within roots. A path belongs to the innermost."""
+    """Roots in the order of their paths. A path belongs to the innermost root around it."""
 
     def __init__(self, roots: Iterable[Root]) -> None:
-        self._roots = {os.path.normcase(root.path): root for root in roots}
+        self._roots = {_key(root.path): root for root in roots}
+        self._keys = sorted(self._roots)
 
     def __iter__(self) -> Iterator[Root]:
-        return iter(list(self._roots.values()))
+        return iter([self._roots[key] for key in self._keys])
 
     def put(self, root: Root) -> None:
-        self._roots[os.path.normcase(root.path)] = root
+        if (key := _key(root.path)) not in self._roots:
+            insort(self._keys, key)
+        self._roots[key] = root
 
     def drop(self, root: Root) -> None:
-        del self._roots[os.path.normcase(root.path)]
+        key = _key(root.path)
+        del self._roots[key], self._keys[bisect_left(self._keys, key)]
 
     def owner(self, path: bytes) -> Scope | None:
         folder = path
-        while (root := self._roots.get(os.path.normcase(folder))) is None:
+        while (root := self._roots.get(_key(folder))) is None:
             if folder == (folder := os.path.dirname(folder)):
                 return None
         return Scope(root, relative_to(path, root.path) or b"")
 
     def below(self, path: bytes) -> list[Root]:
         """The roots strictly inside a folder."""
-        if os.path.isfile(path):
-            return []
-        return [root for root in self if relative_to(root.path, path)]
+        key = _key(path)
+        after = key[:-1] + bytes([key[-1] + 1])
+        first, stop = bisect_left(self._keys, key + b"\0"), bisect_left(self._keys, after)
+        return [self._roots[inside] for inside in self._keys[first:stop]]
 
     def covering(self, path: bytes) -> list[Scope]:
         """Everything indexed at or below a path."""
@@ -79,12 +109,13 @@ class RootMap:
 
     def canonical(self, given: PathLike) -> bytes:
         """A path as the index spells it: without links, unless a root is indexed through them."""
-        plain = os.fsencode(os.path.abspath(os.path.expanduser(given)))
-        parent, name = os.path.split(plain)
-        # A link to a file is indexed under its own name.
-        beside = os.path.join(os.path.realpath(parent), name)
-        real = beside if os.path.isfile(plain) else os.path.realpath(plain)
-        return next((path for path in (real, beside, plain) if self.owner(path)), real)
+        paths = spellings(given)
+        return next(filter(self.owner, paths), paths[0])
+
+
+def _key(path: bytes) -> bytes:
+    """With a separator at the end, what lies inside a folder sorts right after it."""
+    return os.path.normcase(os.path.join(path, b""))
 
 
 def is_online(catalog: Catalog, root: Root) -> bool:
@@ -94,7 +125,5 @@ def is_online(catalog: Catalog, root: Root) -> bool:
         return os.path.exists(root.path)
     if not witnesses[0].name:  # a single file is deleted, not offline, while its folder is there
         return os.path.exists(root.path) or has_entries(os.path.dirname(root.path))
-    if any(os.path.exists(root.locate(row.folder, row.name)) for row in witnesses):
-        return True
-    listings = Walk(Root(root.number, root.path))
-    return any(any(map(has_picture_suffix, (*it.stamps, *it.out_of_reach))) for it in listings)
+    is_seen = any(os.path.exists(root.locate(row.inner)) for row in witnesses)
+    return is_seen or holds_pictures(root.path)

@@ -10,8 +10,9 @@ from steerdex.indexer.decoding import HEAD_BYTES, Budget, looks_like_picture
 from steerdex.indexer.extraction import check_file_size, content_of
 from steerdex.indexer.walk import has_picture_suffix, is_offline, is_settled
 from steerdex.scanning import Task
-from steerdex.store.catalog import Catalog, FileRow
+from steerdex.store.catalog import Catalog
 from steerdex.store.errors import PictureError, ResourceError
+from steerdex.store.rows import FileRow
 from steerdex.store.segments import Records
 
 Extractor = Callable[[bytes, bytes, Sequence[str]], list[Records]]
@@ -46,15 +47,20 @@ class Readers:
         for _ in range(jobs):
             threading.Thread(target=self._work, daemon=True).start()
 
-    def collect(self, seconds: float) -> tuple[list[Outcome], bool]:
-        """What is done after a while, and whether that was the last."""
+    def are_done(self) -> bool:
+        """Whether the next `collect` is the last. Raises what stopped a thread."""
+        with self._state:
+            if self._failure:
+                raise self._failure
+            return not self._running
+
+    def collect(self, seconds: float) -> list[Outcome]:
+        """What is done after a while."""
         with self._state:
             self._state.wait_for(lambda: not self._running, seconds)
-            if self._failure and not self._done:
-                raise self._failure
             done, self._done, self._waiting = self._done, [], 0
             self._state.notify_all()
-            return done, not self._running and not self._failure
+            return done
 
     def is_uncommitted(self, records: Records) -> bool:
         return (records.content, records.layout) in self._claims

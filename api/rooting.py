@@ -1,224 +1,100 @@
-"""Register, follow and forget roots."""
+"""What `add` and `remove` do to the roots."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
-from steerdex.indexer.extraction import content_of
-from steerdex.indexer.walk import Walk, is_offline
-from steerdex.places import PathLike, RootMap, Scope, is_online
-from steerdex.store.catalog import Catalog, FileRow
-from steerdex.store.changes import Changes
-from steerdex.store.errors import SteerdexError
-from steerdex.store.roots import Root, Rules, is_within, join, relative_to
+from steerdex.indexer.walk import Walk
+from steerdex.places import PathLike, Scope, is_online, outermost, spellings
+from steerdex.root_table import RootTable
+from steerdex.store.errors import SteerdexError, UsageError
+from steerdex.store.roots import Root, Rules, lineage, relative_to
 from steerdex.store.writer import Writer
 
+Wishes = dict[str, Any]  # the fields of `Rules` that were given
 
-def register(
-    writer: Writer, paths: Sequence[PathLike], wishes: dict[str, Any]
-) -> tuple[list[Scope], int]:
-    """Make each path a root or a part of one, with `wishes` in its rules.
 
-    Returns what to scan, and how many files were found to have moved along with their root.
-    """
-    roots = RootMap(writer.catalog.roots().values())
-    numbers = count(max((root.number for root in roots), default=0) + 1)
-    places = sorted({roots.canonical(path) for path in paths})
-    changed: dict[int, Root] = {}
-    distrusted, moved = [], 0
+def register(roots: RootTable, places: Sequence[bytes], wishes: Wishes) -> None:
+    """Make each place a root or a part of one, with `wishes` in its rules. Outer ones go first."""
+    _bring_back(roots, places)
     for place in places:
-        owner = roots.owner(place)
-        if not owner and not os.path.exists(place):
-            raise SteerdexError(f"{os.fsdecode(place)} does not exist; check the path")
-        old_rules = owner.root.rules if owner else Rules()
-        rules = replace(old_rules, **wishes)
-        if owner and not owner.inner:
-            root = replace(owner.root, rules=rules)
-        elif owner and rules == old_rules and _is_walked(owner):
-            root = owner.root
-        else:
-            root = Root(next(numbers), place, rules)
-        for scope in roots.covering(place):
-            roots.put(back := _without_removals(scope))
-            changed[back.number] = back
-        root = replace(root, removed=changed.get(root.number, root).removed)
-        roots.put(root)
-        changed[root.number] = root
-        if not set(rules.layouts) <= set(old_rules.layouts):
-            distrusted.append(root)
-    known = writer.catalog.roots()
-    if changed := {n: root for n, root in changed.items() if known.get(n) != root}:
-        with writer.transaction() as changes:
-            changes.put_roots(changed.values())
-            hand_over(
-                writer.catalog, changes, roots, [r for n, r in changed.items() if n not in known]
+        if relative_to(place, os.fsencode(roots.catalog.folder)) is not None:
+            raise UsageError(
+                f"{os.fsdecode(place)} is part of the index; name a folder of pictures"
             )
-            for root in distrusted:
-                changes.distrust_root(root)
-    for place in filter(os.path.isdir, places):
-        _absorb_inner_roots(writer, roots, place)
-        moved += follow_moves(writer, roots, place, wishes)
-    scopes = {scope.path: scope for place in places for scope in roots.covering(place)}
-    return _outermost(list(scopes.values())), moved
+        owner = roots.owner(place)
+        rules = replace(owner.root.rules if owner else Rules(), **wishes)
+        is_root = bool(owner and not owner.inner)
+        if is_root or (os.path.exists(place) and not (owner and _serves(owner, rules))):
+            roots.put(replace(roots.root_at(place), rules=rules))
+        elif not os.path.exists(place) and not roots.knows(place):
+            raise SteerdexError(f"{os.fsdecode(place)} does not exist; check the path")
 
 
-def _is_walked(scope: Scope) -> bool:
-    """Whether a walk of the whole root gets to this part of it."""
-    return Walk(_without_removals(scope)).reaches(scope.inner)
+def _serves(part: Scope, rules: Rules) -> bool:
+    """Whether a scan of the whole root gets to this part of it, and treats it by these rules."""
+    return part.root.rules == rules and Walk(part.root).reaches(part.inner)
 
 
-def _without_removals(scope: Scope) -> Root:
-    """Adding a path brings back what was removed from it."""
-    removed = (inner for inner in scope.root.removed if not is_within(inner, scope.inner))
-    return replace(scope.root, removed=frozenset(removed))
+def _bring_back(roots: RootTable, places: Sequence[bytes]) -> None:
+    """Adding a path undoes each `remove` at or below it."""
+    scopes = (scope for place in places for scope in roots.covering(place))
+    for root, added in _by_root(scopes).items():
+        removed = frozenset(it for it in root.removed if added.isdisjoint(lineage(it)))
+        roots.put(replace(root, removed=removed))
 
 
-def _outermost(scopes: list[Scope]) -> list[Scope]:
-    taken = {(scope.root.number, scope.inner) for scope in scopes}
-
-    def is_covered(scope: Scope) -> bool:
-        parts = scope.inner.split(b"/") if scope.inner else []
-        return any((scope.root.number, b"/".join(parts[:n])) in taken for n in range(len(parts)))
-
-    return [scope for scope in scopes if not is_covered(scope)]
+def _by_root(scopes: Iterable[Scope]) -> dict[Root, set[bytes]]:
+    parts = defaultdict(set)
+    for root, inner in scopes:
+        parts[root].add(inner)
+    return parts
 
 
-def hand_over(catalog: Catalog, changes: Changes, roots: RootMap, inner: list[Root]) -> None:
-    """Give new roots the files that the roots around them have listed."""
-    for root in inner:
-        if outer := roots.owner(os.path.dirname(root.path)):
-            scope = Scope(outer.root, relative_to(root.path, outer.root.path) or b"")
-            if scope.inner:
-                _move_rows(catalog, changes, scope, Scope(root))
-
-
-def _move_rows(
-    catalog: Catalog,
-    changes: Changes,
-    source: Scope,
-    target: Scope,
-    is_there: Callable[[bytes], bool] = lambda path: True,
-) -> int:
-    """Returns how many pictures were moved."""
-    pictures = 0
-    for folder in catalog.folders(*source):
-        old, new = [], []
-        for row in catalog.files_in(source.root, folder):
-            path = join(row.folder, row.name)
-            inner = join(target.inner, path[len(source.inner) :].lstrip(b"/"))
-            if is_within(path, source.inner) and is_there(target.root.locate(inner)):
-                parent, _, name = inner.rpartition(b"/")
-                old.append(row)
-                new.append(row._replace(root_id=target.root.number, folder=parent, name=name))
-        changes.drop_files(old)
-        changes.put_files(new)
-        pictures += sum(row.content is not None for row in new)
-    return pictures
-
-
-def _absorb_inner_roots(writer: Writer, roots: RootMap, place: bytes) -> None:
+def dissolve_needless(roots: RootTable, places: Sequence[bytes]) -> None:
     """A root that is merely a part of another joins it, so that it can be renamed or deleted."""
-    joining = []
-    for root in sorted(roots.below(place), key=lambda root: root.path):
-        roots.drop(root)
-        outer = roots.owner(root.path)
-        if (
-            outer
-            and outer.root.rules == root.rules
-            and _is_walked(outer)
-            and is_online(writer.catalog, root)
-            and _device(root.path) == _device(outer.root.path)
-        ):
-            joining.append((root, outer))
-        else:
-            roots.put(root)
-    if joining:
-        with writer.transaction() as changes:
-            for root, outer in joining:
-                _move_rows(writer.catalog, changes, Scope(root), outer)
-                changes.drop_root(root)
-                if root.mounts:
-                    owner = roots.owner(outer.root.path).root  # type: ignore[union-attr]
-                    mounts = owner.mounts | {join(outer.inner, inner) for inner in root.mounts}
-                    roots.put(owner := replace(owner, mounts=mounts))
-                    changes.put_roots([owner])
+    paths = {it.path for place in places for it in roots.covering(place) if not it.inner}
+    for path in sorted(paths):
+        root, above = roots.root_at(path), roots.owner(os.path.dirname(path))
+        if above and (inner := relative_to(path, above.root.path)):
+            outer = Scope(above.root, inner)
+            if (
+                _share_a_drive(path, outer.root.path)
+                and _serves(outer, root.rules)
+                and is_online(roots.catalog, root)
+            ):
+                roots.dissolve(root, outer)
 
 
-def _device(path: bytes) -> int | None:
-    return os.stat(path).st_dev if os.path.exists(path) else None
-
-
-def follow_moves(writer: Writer, roots: RootMap, place: bytes, wishes: dict[str, Any]) -> int:
-    """If an empty root holds the pictures of an offline one, that one was moved or remounted.
-
-    The old root stays known, so its drive may come back to either place.
-    """
-    catalog, scope = writer.catalog, roots.owner(place)
-    if not scope or scope.inner or catalog.witnesses(scope.root.number):
-        return 0
-    moved = 0
-    for old in roots:
-        if os.path.isfile(old.path) or is_online(catalog, old):
-            continue
-        witnesses, parts = catalog.witnesses(old.number), old.path.split(os.sep.encode())
-        # The new root may also be the old one's parent or grandparent, moved as a whole.
-        for depth in range(min(3, len(parts))):
-            target = Scope(scope.root, b"/".join(parts[len(parts) - depth :]))
-            if 2 * sum(_is_at(row, target) for row in witnesses) > len(witnesses):
-                rules = replace(old.rules, **wishes)
-                new = (
-                    Root(max(root.number for root in roots) + 1, target.path)
-                    if depth
-                    else scope.root
-                )
-                new = replace(new, rules=rules, removed=old.removed, mounts=old.mounts)
-                roots.put(new)
-                with writer.transaction() as changes:
-                    changes.put_roots([new])
-                    moved += _move_rows(catalog, changes, Scope(old), Scope(new), os.path.lexists)
-                    if rules != old.rules:
-                        changes.distrust_root(new)
-                break
-    _absorb_inner_roots(writer, roots, place)
-    return moved
-
-
-def _is_at(row: FileRow, scope: Scope) -> bool:
-    path = scope.root.locate(join(scope.inner, row.folder), row.name)
+def _share_a_drive(first: bytes, second: bytes) -> bool:
     try:
-        if is_offline(path) or not os.path.isfile(path) or os.path.getsize(path) != row.size:
-            return False
-        with open(path, "rb") as file:
-            return content_of(file.read()) == row.content
+        return os.stat(first).st_dev == os.stat(second).st_dev
     except OSError:
         return False
 
 
 def remove(writer: Writer, paths: Sequence[PathLike]) -> int:
     """Returns how many pictures left the index."""
-    catalog, removed = writer.catalog, 0
-    roots = RootMap(catalog.roots().values())
-    scopes = []
-    for path in paths:
-        covered = roots.covering(roots.canonical(path))
-        if not any(not scope.inner or catalog.folders(*scope) for scope in covered):
-            raise SteerdexError(f"{path} is not in the index; `idx list` shows what is")
-        scopes += covered
     with writer.transaction() as changes:
-        for scope in _outermost(list({scope.path: scope for scope in scopes}.values())):
-            removed += catalog.picture_count(*scope)
-            changes.drop_within(*scope)
-            if not scope.inner:
-                changes.drop_root(scope.root)
+        roots = RootTable(changes)
+        places = [_known_spelling(roots, path) for path in paths]
+        pictures = 0
+        for scope in outermost(scope for place in places for scope in roots.covering(place)):
+            pictures += roots.catalog.picture_count(*scope)
+            if scope.inner:
+                changes.drop_within(*scope)
+            else:
                 roots.drop(scope.root)
         # What a root still covers would come back with the next update.
-        marked = {}
-        for scope in scopes:
-            if owner := roots.owner(scope.path):
-                root = replace(owner.root, removed=owner.root.removed | {owner.inner})
-                roots.put(root)
-                marked[root.number] = root
-        changes.put_roots(marked.values())
-    return removed
+        for root, parts in _by_root(filter(None, map(roots.owner, places))).items():
+            roots.put(replace(root, removed=root.removed | parts))
+    return pictures
+
+
+def _known_spelling(roots: RootTable, path: PathLike) -> bytes:
+    """What is indexed through a link goes before the link's target, which may be indexed too."""
+    if place := next(filter(roots.knows, reversed(spellings(path))), None):
+        return place
+    raise SteerdexError(f"{path} is not in the index; `idx list` shows what is")

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Sequence
 from steerdex.fitting import publish_provisional_fit, publish_signatures, read_fit, refit
 from steerdex.inspecting import size_on_disk
 from steerdex.reports import CompactReport
-from steerdex.store.catalog import FileRow
 from steerdex.store.files import Manifest
+from steerdex.store.rows import FileRow
 from steerdex.store.segments import Records, Segment, publish_segment
 from steerdex.store.writer import Writer
 
 _LARGEST_SEGMENT = 768 << 20  # bytes rewritten at a time, which is the room that compacting needs
-_MERGED_AT_ONCE = (
-    8  # segments of one order of size. A record is then rewritten a few times at most.
-)
+# Segments of one order of size are merged, so a record is rewritten a few times at most.
+_MERGED_AT_ONCE = 8
 
 
 def commit(

@@ -4,6 +4,7 @@ from steerdex.cli import terminal
 from steerdex.reports import ScanReport, Skipped
 
 _COUNTS = ("added", "updated", "moved", "unchanged", "missing")
+_MOST_OFFLINE_ROOTS = 10  # named one by one: each of thousands of files may be a root
 
 
 def skipped_json(skipped: list[Skipped]) -> list[dict[str, object]]:
@@ -16,8 +17,10 @@ def show_skipped(skipped: list[Skipped], verb: str = "Skipped") -> None:
 
 
 def show_scan(report: ScanReport, as_json: bool) -> None:
-    for path in report.offline_roots:
+    for path in report.offline_roots[:_MOST_OFFLINE_ROOTS]:
         terminal.message(f"{path} is offline. Its pictures are kept until `idx remove`.", "yellow")
+    if more := len(report.offline_roots[_MOST_OFFLINE_ROOTS:]):
+        terminal.message(f"Also offline: {terminal.count(more, 'more root')}.", "yellow")
     if as_json:
         terminal.json_line({**vars(report), "skipped": skipped_json(report.skipped)})
         return

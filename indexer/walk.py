@@ -1,8 +1,6 @@
 """List the files of a root without opening any of them."""
 
-import fnmatch
 import os
-import re
 import stat
 import struct
 import sys
@@ -11,7 +9,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 
 from steerdex.indexer.decoding import PICTURE_SUFFIXES
-from steerdex.store.roots import Root, join, relative_to
+from steerdex.indexer.patterns import matcher
+from steerdex.store.roots import Root, join, lineage, relative_to, split
 
 # Trash, thumbnails and bookkeeping that systems leave among pictures, in lower case.
 _SYSTEM_FOLDERS = frozenset(
@@ -24,6 +23,7 @@ _ICLOUD_STUB = b".icloud"
 
 _HAS_ATTRIBUTES = sys.platform in ("win32", "darwin")
 _WINDOWS_PLACEHOLDER = 0x1000 | 0x40000 | 0x400000  # offline, recall on open, on data access
+_WINDOWS_NAME_SURROGATE = 0x20000000  # a reparse point that stands for another path
 _MACOS_DATALESS = 0x40000000
 
 _STAMP = struct.Struct("<QQQQ")  # size, mtime, ctime, inode
@@ -81,8 +81,10 @@ def has_entries(folder: bytes) -> bool:
         return False
 
 
-def size_in(stamp: bytes) -> int:
-    return _STAMP.unpack(stamp)[0]
+def holds_pictures(folder: bytes) -> bool:
+    """False for an unplugged drive's mount point, even with a note or a marker file in it."""
+    listings = Walk(Root(0, folder))
+    return any(any(map(has_picture_suffix, (*it.stamps, *it.out_of_reach))) for it in listings)
 
 
 def is_settled(stamp: bytes) -> bool:
@@ -101,133 +103,135 @@ class Walk:
         self.start = start
         self.unreachable: dict[bytes, str] = {}  # with the reason
         self.mounts: set[bytes] = set()
-        inside = (relative_to(path, root.path) for path in others)
-        self._passed_over = root.removed | {inner for inner in inside if inner}
-        self._include = _matcher(root.rules.include)
-        self._exclude = _matcher(root.rules.exclude)
-        self._seen: set[tuple[int, int]] = set()
+        self._others = {inner for path in others if (inner := relative_to(path, root.path))}
+        self._include = matcher(root.rules.include)
+        self._exclude = matcher(root.rules.exclude)
 
     def __iter__(self) -> Iterator[Listing]:
-        if not os.path.isdir(path := self.root.locate(self.start)):
-            folder, _, name = self.start.rpartition(b"/")
-            listing = Listing(folder)
-            if os.path.lexists(path) and self._wants(self.start or os.path.basename(path)):
-                self._note(listing, name, path, lambda: os.stat(path))
-            yield listing
-            return
-        waiting: list[tuple[bytes, int | None]] = [(self.start, None)]
-        while waiting:
-            folder, parent_device = waiting.pop()
-            try:
-                status = os.stat(self.root.locate(folder))
-                if parent_device not in (None, status.st_dev):
-                    self.mounts.add(folder)
-                if status.st_ino and (status.st_dev, status.st_ino) in self._seen:
-                    continue
-                self._seen.add((status.st_dev, status.st_ino))
-                listing, folders = self._list(folder)
-            except OSError as error:
-                self.unreachable[folder] = error.strerror or str(error)
-                continue
-            waiting += [(join(folder, name), status.st_dev) for name in sorted(folders)[::-1]]
-            yield listing
+        way = lineage(self.start)[1:]
+        self.mounts.update(inner for inner in way if os.path.ismount(self.root.locate(inner)))
+        try:
+            if stat.S_ISDIR(os.stat(self.root.locate(self.start)).st_mode):
+                return self._folders()
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            self._fail(self.start, error)
+            return iter(())
+        return iter([self._single_file()])
 
     def reaches(self, inner: bytes) -> bool:
         """Whether nothing on the way to a folder or file is left out, removed or excluded."""
-        parts = inner.split(b"/")
-        way = [
-            b"/".join(parts[:n])
-            for n in range(1, len(parts) + os.path.isdir(self.root.locate(inner)))
-        ]
-        return not is_left_out(inner) and not any(map(self._passes_over, way))
+        way = lineage(inner if os.path.isdir(self.root.locate(inner)) else split(inner)[0])[1:]
+        return not is_left_out(inner) and all(map(self._enters, way))
 
-    def _passes_over(self, inner: bytes) -> bool:
-        return inner in self._passed_over or bool(self._exclude and self._exclude(inner))
+    def _single_file(self) -> Listing:
+        (folder, name), path = split(self.start), self.root.locate(self.start)
+        listing, (parent, own_name) = Listing(folder), os.path.split(path)
+        if self._wants(self.start or own_name):
+            if os.path.lexists(os.path.join(parent, b"." + own_name + _ICLOUD_STUB)):
+                listing.out_of_reach.add(name)
+            self._note(listing, name, lambda: os.stat(path))
+        return listing
+
+    def _folders(self) -> Iterator[Listing]:
+        # Only links can lead to a folder twice, and some shares give many folders one inode.
+        linked: set[bytes] = set()
+        waiting: list[tuple[bytes, int | None, bool]] = [(self.start, None, False)]
+        while waiting:
+            folder, parent_device, is_behind_link = waiting.pop()
+            path = self.root.locate(folder)
+            try:
+                device = os.stat(path).st_dev
+                if is_link(path):
+                    is_behind_link = True
+                elif parent_device not in (None, device):
+                    self.mounts.add(folder)
+                if is_behind_link:
+                    if (real := os.path.realpath(path)) in linked:
+                        continue
+                    linked.add(real)
+                listing, folders = self._list(folder)
+            except OSError as error:
+                self._fail(folder, error)
+                continue
+            waiting += [(inner, device, is_behind_link) for inner in sorted(folders, reverse=True)]
+            yield listing
 
     def _list(self, folder: bytes) -> tuple[Listing, list[bytes]]:
         listing, folders, path = Listing(folder), [], self.root.locate(folder)
         own_name = os.path.basename(path).lower()
-        is_choosy = bool(self._passed_over or self._include or self._exclude)
+        is_choosy = bool(self.root.removed or self._others or self._include or self._exclude)
         is_library = own_name.endswith(_PHOTO_LIBRARY)
         with os.scandir(path) as entries:
             for entry in entries:
                 name = entry.name
-                if name.startswith(b"."):
-                    if name.endswith(_ICLOUD_STUB):
-                        listing.out_of_reach.add(name[1 : -len(_ICLOUD_STUB)])
-                elif _is_folder(entry):
-                    if not _is_left_out_of(own_name, name.lower()) and self._enters(folder, entry):
-                        folders.append(name)
-                elif not is_library and (not is_choosy or self._wants(join(folder, name))):
-                    self._note(listing, name, entry.path, entry.stat)
+                try:
+                    if name.startswith(b"."):
+                        real_name = name[1 : -len(_ICLOUD_STUB)]
+                        if name.endswith(_ICLOUD_STUB) and self._wants(join(folder, real_name)):
+                            listing.out_of_reach.add(real_name)
+                    elif entry.is_dir():
+                        inner = join(folder, name)
+                        if not _is_left_out_of(own_name, name.lower()) and self._enters(inner):
+                            folders.append(inner)
+                    elif not is_library and (not is_choosy or self._wants(join(folder, name))):
+                        self._note(listing, name, entry.stat)
+                except OSError as error:
+                    if not self._passes_over(inner := join(folder, name)):
+                        self._fail(inner, error)
         return listing, folders
 
-    def _note(
-        self, listing: Listing, name: bytes, path: bytes, look: Callable[[], os.stat_result]
-    ) -> None:
+    def _note(self, listing: Listing, name: bytes, look: Callable[[], os.stat_result]) -> None:
         try:
             status = look()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             # A dangling link is a deleted picture, unless its target's whole folder is gone.
+            path = self.root.locate(listing.folder, name)
             if os.path.islink(path) and not has_entries(os.path.dirname(os.path.realpath(path))):
                 listing.out_of_reach.add(name)
-        except OSError as error:
-            self.unreachable[join(listing.folder, name)] = error.strerror or str(error)
-        else:
-            if _HAS_ATTRIBUTES and is_placeholder(status):
-                listing.out_of_reach.add(name)
-            elif stat.S_ISREG(status.st_mode):
-                listing.stamps[name] = _STAMP.pack(
-                    status.st_size,
-                    status.st_mtime_ns % _WRAP,
-                    status.st_ctime_ns % _WRAP,
-                    status.st_ino % _WRAP,
-                )
+            return
+        if _HAS_ATTRIBUTES and is_placeholder(status):
+            listing.out_of_reach.add(name)
+        elif stat.S_ISREG(status.st_mode):
+            listing.stamps[name] = _STAMP.pack(
+                status.st_size,
+                status.st_mtime_ns % _WRAP,
+                status.st_ctime_ns % _WRAP,
+                status.st_ino % _WRAP,
+            )
+
+    def _fail(self, inner: bytes, error: OSError) -> None:
+        self.unreachable[inner] = error.strerror or str(error)
+
+    def _passes_over(self, inner: bytes) -> bool:
+        is_excluded = bool(self._exclude and self._exclude(inner))
+        return is_excluded or inner in self.root.removed or inner in self._others
 
     def _wants(self, inner: bytes) -> bool:
         return not self._passes_over(inner) and (not self._include or self._include(inner))
 
-    def _enters(self, folder: bytes, entry: os.DirEntry[bytes]) -> bool:
-        inner = join(folder, entry.name)
-        if self._passes_over(inner):
+    def _enters(self, folder: bytes) -> bool:
+        path = self.root.locate(folder)
+        if self._passes_over(folder) or _is_hidden_by_windows(path):
             return False
-        if sys.platform == "win32":
-            attributes = entry.stat(follow_symlinks=False).st_file_attributes
-            if attributes & stat.FILE_ATTRIBUTE_HIDDEN:
-                return False
-        if not entry.is_symlink():
+        if not is_link(path):
             return True
         # A link's target is listed under its own name if the walk gets there anyway.
-        target = os.path.realpath(entry.path)
-        if (inside := relative_to(target, self.root.path)) is not None:
+        target, top = os.path.realpath(path), os.path.realpath(self.root.path)
+        if (inside := relative_to(target, top)) is not None:
             return is_left_out(inside)
-        self.mounts.add(inner)
-        return relative_to(self.root.path, target) is None
+        return relative_to(top, target) is None
 
 
-def _is_folder(entry: os.DirEntry[bytes]) -> bool:
-    try:
-        return entry.is_dir()
-    except OSError:  # a link that leads round in a circle
-        return False
+def _is_hidden_by_windows(path: bytes) -> bool:
+    if sys.platform == "win32":
+        return bool(os.lstat(path).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN)
+    return False
 
 
-def _matcher(patterns: tuple[str, ...]) -> Callable[[bytes], bool] | None:
-    """Match the end of a path, part by part: "*.png", "old" and "old/*.png" all work."""
-    if not patterns:
-        return None
-    globs = [re.sub(r"^(\./|\*\*/)+", "", p.replace(os.sep, "/")).strip("/") for p in patterns]
-    globs += [glob.replace("/**/", "/") for glob in globs]
-
-    def either(chosen: list[str]) -> Callable[[str], object]:
-        return re.compile("|".join(map(fnmatch.translate, chosen)) or "(?!)", re.IGNORECASE).match
-
-    # A pattern without a slash sees the name alone, or "*color*" would take all of "watercolor/".
-    by_name = either([glob for glob in globs if "/" not in glob])
-    by_path = either([start + glob for glob in globs if "/" in glob for start in ("", "*/")])
-
-    def matches(inner: bytes) -> bool:
-        path = os.fsdecode(inner)
-        return bool(by_name(path.rpartition("/")[2]) or by_path(path))
-
-    return matches
+def is_link(path: bytes) -> bool:
+    """Whether a path is a symbolic link, or a junction on Windows."""
+    if sys.platform == "win32" and os.path.lexists(path):
+        return bool(os.lstat(path).st_reparse_tag & _WINDOWS_NAME_SURROGATE)
+    return os.path.islink(path)

@@ -1,34 +1,27 @@
-"""Reading the SQLite catalog, which is the authority on what an index holds.
-
-Changes go through SQLAlchemy (see `changes`). Reads use `sqlite3` itself, because importing
-SQLAlchemy takes as long as the rest of a one-shot search.
-"""
+"""What is asked of the SQLite catalog, which is the authority on what an index holds."""
 
 import json
 import os
-import sqlite3
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any
 
-from steerdex.store.errors import FormatError, IndexBusyError, IndexNotFoundError, StorageError
+from steerdex.store.database import CATALOG_NAME, Database
+from steerdex.store.errors import FormatError
 from steerdex.store.files import Manifest
+from steerdex.store.homes import whereabouts
 from steerdex.store.records import WHOLE
-from steerdex.store.roots import CROPS, TILES, Root, Rules, relative_to
+from steerdex.store.roots import CROPS, TILES, Root, Rules, split
+from steerdex.store.rows import FileRow, PictureRow, Run, State
 from steerdex.store.settings import FORMAT_VERSION, Settings
 
-CATALOG_NAME = "catalog.sqlite"
-BUSY_SECONDS = 60  # far longer than any commit or read takes
 _WITNESSES = 8
 
 
 def within(root: Root, inner: bytes, *, is_file: bool) -> tuple[str, dict[str, Any]]:
     """An SQL condition and its values, for one file or for a folder and all below it."""
     if is_file:
-        folder, _, name = inner.rpartition(b"/")
+        folder, name = split(inner)
         values = {"root": root.number, "folder": folder, "name": name}
         return "root_id = :root AND folder = :folder AND name = :name", values
     if not inner:
@@ -41,54 +34,14 @@ def within(root: Root, inner: bytes, *, is_file: bool) -> tuple[str, dict[str, A
     )
 
 
-class State(NamedTuple):
-    generation: str  # new with every commit
-    settings: Settings
-    home: bytes  # the folder that held the index when it was last written
-    decoders: str
-    fit: Manifest | None
-
-
-class Run(NamedTuple):
-    """Where the records of one content and layout are."""
-
-    content: bytes
-    layout: str
-    width: int
-    height: int
-    segment: int
-    first_row: int
-    rows: int
-
-
-class FileRow(NamedTuple):
-    """A picture has a content, a skipped file a reason, and any other file neither."""
-
-    root_id: int
-    folder: bytes
-    name: bytes
-    stamp: bytes | None = None
-    size: int = 0
-    content: bytes | None = None
-    reason: str | None = None
-
-
-class PictureRow(NamedTuple):
-    """A searchable file, and where its whole picture's record is."""
-
-    root_id: int
-    folder: bytes
-    name: bytes
-    size: int
-    content: bytes
-    width: int
-    height: int
-    segment: int
-    first_row: int
-
-
 # Whether a record's layout is one that a root wants.
-IS_ASKED_FOR = f"layout IN ('{WHOLE}', CASE WHEN crops THEN '{CROPS}' END, '{TILES}' || tile)"
+_IS_ASKED_FOR = f"layout IN ('{WHOLE}', CASE WHEN crops THEN '{CROPS}' END, '{TILES}' || tile)"
+# Of a row of `records`: whether a file needs it.
+IS_NEEDED = f"""EXISTS (SELECT 1 FROM files JOIN roots ON roots.id = root_id
+    WHERE files.content = records.content AND {_IS_ASKED_FOR})"""
+# Of a picture's row of `files`: whether it has fewer layouts than its root asks for.
+LACKS_RECORDS = f"""EXISTS (SELECT 1 FROM roots WHERE roots.id = root_id AND 1 + crops + (tile > 0)
+    > (SELECT count(*) FROM records WHERE records.content = files.content AND {_IS_ASKED_FOR}))"""
 _RUN = "records.content, layout, width, height, segment_id, first_row, row_count"
 _FILE = "root_id, folder, name, stamp, size, files.content, reason"
 _WITH_RECORD = f"files CROSS JOIN records ON records.content = files.content AND layout = '{WHOLE}'"
@@ -96,115 +49,43 @@ _PICTURES = f"""SELECT root_id, folder, name, size, files.content, width, height
     first_row FROM {_WITH_RECORD}"""
 
 
-def explain(error: sqlite3.Error, folder: Path) -> Exception:
-    """An SQLite failure in a user's terms."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    if code == sqlite3.SQLITE_BUSY:
-        return IndexBusyError(f"another program keeps {folder / CATALOG_NAME} locked; close it")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-        advice = "restore it from a backup, or add the pictures to a new index"
-        return StorageError(f"{folder / CATALOG_NAME} is damaged ({error}); {advice}")
-    advice = "check the free space and the permissions there"
-    return StorageError(f"cannot use the index {folder} ({error}); {advice}")
-
-
-@cache
-def _turns(folder: Path) -> threading.RLock:
-    """Threads read in turn: their overlapping reads would count as one, and starve the writer."""
-    return threading.RLock()
-
-
-class Catalog:
-    """One connection. Each call is a short transaction, unless it is inside `consistent`."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._turn = _turns(folder)
-        path = folder / CATALOG_NAME
-        if not os.path.isfile(path):
-            raise IndexNotFoundError(
-                f"no index at {folder}; run `idx add FOLDER`, or name one with --index"
-            )
-        try:
-            self._connection = sqlite3.connect(
-                path, BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        except sqlite3.Error as error:
-            raise explain(error, folder) from error
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with self._turn:
-            self._connection.close()
-
-    def _all(self, query: str, values: Any = ()) -> list[Any]:
-        with self._turn:
-            try:
-                return self._connection.execute(query, values).fetchall()
-            except sqlite3.Error as error:
-                raise explain(error, self.folder) from error
-
+class Catalog(Database):
     def _within(self, query: str, root: Root, inner: bytes) -> list[Any]:
-        is_file = bool(inner and self.file(root, *inner.rpartition(b"/")[::2]))
+        is_file = bool(inner and self.file(root, *split(inner)))
         condition, values = within(root, inner, is_file=is_file)
         return self._all(query.format(condition), values)
 
-    @contextmanager
-    def consistent(self) -> Iterator[None]:
-        """Read one state. No writer can commit meanwhile, so keep it short."""
-        with self._turn:
-            self._all("SAVEPOINT reading")
-            try:
-                yield
-            finally:
-                if self._connection.in_transaction:
-                    self._all("RELEASE reading")
-
     def generation(self) -> str:
-        return self._all("SELECT generation FROM state")[0][0]
+        with self._parsing():
+            return self._all("SELECT generation FROM state")[0][0]
 
     def state(self) -> State:
-        [(version,)] = self._all("SELECT format_version FROM state")
-        if version > FORMAT_VERSION:
-            raise FormatError(
-                f"the index {self.folder} has format version {version}, and this steerdex reads "
-                f"up to version {FORMAT_VERSION}; upgrade steerdex"
-            )
-        [row] = self._all("SELECT generation, settings, home, decoders, fit FROM state")
-        generation, settings, home, decoders, fit = row
-        fit = fit and Manifest.from_json(fit)
-        return State(generation, Settings(**json.loads(settings)), home, decoders, fit)
+        with self._parsing():
+            [(version,)] = self._all("SELECT format_version FROM state")
+            if version > FORMAT_VERSION:
+                raise FormatError(
+                    f"the index {self.folder} has format version {version}, and this steerdex "
+                    f"reads up to version {FORMAT_VERSION}; upgrade steerdex"
+                )
+            [row] = self._all("SELECT generation, settings, home, decoders, fit FROM state")
+            generation, settings, home, decoders, fit = row
+            fit = fit and Manifest.from_json(fit)
+            return State(generation, Settings(**json.loads(settings)), home, decoders, fit)
 
     def roots(self, numbers: Iterable[int] | None = None) -> dict[int, Root]:
         """The roots where they are now, which differs from the record if the index was moved."""
         query = "SELECT id, path, include, exclude, crops, tile, removed, mounts FROM roots"
         if numbers is not None:
             query += f" WHERE id IN ({','.join(map(str, set(numbers)))})"
-        [(old_home,)], home = self._all("SELECT home FROM state"), os.fsencode(self.folder.parent)
-        roots = {}
-        for number, path, include, exclude, crops, tile, *lists in self._all(query):
-            rules = Rules(tuple(json.loads(include)), tuple(json.loads(exclude)), bool(crops), tile)
-            removed, mounts = (frozenset(map(os.fsencode, json.loads(text))) for text in lists)
-            if home != old_home:
-                path = self._follow(number, path, old_home, home)
-            roots[number] = Root(number, path, rules, removed, mounts)
-        return roots
-
-    def _follow(self, number: int, path: bytes, old_home: bytes, home: bytes) -> bytes:
-        """Whether a root moved along with the index or stayed behind, its files tell."""
-        if os.path.splitdrive(path)[0] != os.path.splitdrive(old_home)[0]:
-            return path
-        along = os.path.normpath(os.path.join(home, os.path.relpath(path, old_home)))
-        places = (path, along) if relative_to(path, old_home) is None else (along, path)
-        witnesses = self.witnesses(number)
-
-        def evidence(place: bytes) -> int:
-            root = Root(number, place)
-            return sum(os.path.exists(root.locate(row.folder, row.name)) for row in witnesses)
-
-        return max(places, key=evidence)
+        with self.consistent(), self._parsing():
+            [(old_home,)] = self._all("SELECT home FROM state")
+            roots = [_root(*row) for row in self._all(query)]
+        if (home := os.fsencode(self.folder.parent)) != old_home:
+            taken = {path for (path,) in self._all("SELECT path FROM roots")}
+            for at, root in enumerate(roots):
+                path = whereabouts(root.path, self.witnesses(root.number), old_home, home)
+                roots[at] = root if path in taken else replace(root, path=path)
+        return {root.number: root for root in roots}
 
     def witnesses(self, root: int) -> list[FileRow]:
         """A few of a root's pictures, to tell where it is. Their hashes pick them at random."""
@@ -215,6 +96,20 @@ class Catalog:
     def folders(self, root: Root, inner: bytes) -> list[bytes]:
         rows = self._within("SELECT DISTINCT folder FROM files WHERE {}", root, inner)
         return [folder for (folder,) in rows]
+
+    def has_pictures(self, root: Root, inner: bytes) -> bool:
+        query = "SELECT 1 FROM files WHERE {} AND +content NOT NULL LIMIT 1"
+        return bool(self._within(query, root, inner))
+
+    def is_in_another_root(self, row: FileRow) -> bool:
+        query = "SELECT 1 FROM files WHERE content = ? AND root_id != ? LIMIT 1"
+        return bool(self._all(query, (row.content, row.root_id)))
+
+    def files_under(self, root: Root, inner: bytes) -> Iterator[list[FileRow]]:
+        """The rows at or below a path, a folder at a time."""
+        if inner and (row := self.file(root, *split(inner))):
+            return iter([[row]])
+        return (self.files_in(root, folder) for folder in self.folders(root, inner))
 
     def stamps(self, root: Root, folder: bytes) -> dict[bytes, bytes | None]:
         query = "SELECT name, stamp FROM files WHERE root_id = ? AND folder = ?"
@@ -249,10 +144,7 @@ class Catalog:
 
     def files_lacking_records(self) -> list[FileRow]:
         """Pictures with fewer layouts than their root asks for, as after damage."""
-        query = f"""SELECT {_FILE} FROM files JOIN roots ON roots.id = root_id
-            WHERE +files.content NOT NULL AND 1 + crops + (tile > 0) > (
-                SELECT count(*) FROM records
-                WHERE records.content = files.content AND {IS_ASKED_FOR})"""
+        query = f"SELECT {_FILE} FROM files WHERE +content NOT NULL AND {LACKS_RECORDS}"
         return [FileRow(*row) for row in self._all(query)]
 
     def reasons(self) -> dict[str | None, int]:
@@ -268,7 +160,10 @@ class Catalog:
 
     def segments(self) -> list[tuple[int, int, Manifest, Manifest]]:
         rows = self._all("SELECT id, row_count, file, signatures FROM segments ORDER BY id")
-        return [(n, count, Manifest.from_json(a), Manifest.from_json(b)) for n, count, a, b in rows]
+        with self._parsing():
+            return [
+                (n, size, Manifest.from_json(a), Manifest.from_json(b)) for n, size, a, b in rows
+            ]
 
     def _runs(self, condition: str, values: Any = ()) -> list[Run]:
         return [Run(*row) for row in self._all(f"SELECT {_RUN} FROM records {condition}", values)]
@@ -307,4 +202,15 @@ class Catalog:
         ]
         query = """SELECT id FROM segments WHERE row_count !=
             (SELECT total(row_count) FROM records WHERE segment_id = segments.id)"""
-        return faults + [f"segment {n} has rows without a record" for (n,) in self._all(query)]
+        faults += [f"segment {n} has rows without a record" for (n,) in self._all(query)]
+        if self._all(f"SELECT 1 FROM records WHERE live != {IS_NEEDED} LIMIT 1"):
+            faults.append("records are wrongly marked as needed or unneeded")
+        return [f"{self.folder / CATALOG_NAME}: {fault}" for fault in faults]
+
+
+def _root(
+    number: int, path: bytes, include: str, exclude: str, crops: int, tile: int, *lists: str
+) -> Root:
+    rules = Rules(tuple(json.loads(include)), tuple(json.loads(exclude)), bool(crops), tile)
+    removed, mounts = (frozenset(map(os.fsencode, json.loads(text))) for text in lists)
+    return Root(number, path, rules, removed, mounts)

@@ -2,52 +2,73 @@
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
 
 from sqlalchemy import Connection, Table, bindparam, delete, text, update
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.dialects import sqlite
 
-from steerdex.store.catalog import IS_ASKED_FOR, FileRow, within
+from steerdex.store.catalog import IS_NEEDED, LACKS_RECORDS, Catalog, within
 from steerdex.store.files import Manifest
 from steerdex.store.roots import Root
+from steerdex.store.rows import FileRow
 from steerdex.store.schema import files, records, roots, segments, state
 from steerdex.store.segments import Records
 
-# A record is live while a file needs it. Triggers note each content whose need may have changed,
-# so that no change can forget to.
-_NOTE_CONTENTS = (
-    "TABLE IF NOT EXISTS touched (content BLOB)",
-    *(
-        f"TRIGGER IF NOT EXISTS {name} AFTER {event} BEGIN INSERT INTO touched {contents}; END"
-        for name, event, contents in (
-            ("file_added", "INSERT ON files", "VALUES (new.content)"),
-            ("file_changed", "UPDATE ON files", "VALUES (old.content), (new.content)"),
-            ("file_dropped", "DELETE ON files", "VALUES (old.content)"),
-            (
-                "rules_changed",
-                "UPDATE ON roots WHEN old.crops != new.crops OR old.tile != new.tile",
-                "SELECT content FROM files WHERE root_id = new.id",
-            ),
-        )
+# Two things hold at every commit: a record is live while a file needs it, and a file that lacks a
+# record has no stamp, so the next scan reads it. Triggers note each content that either may have
+# stopped holding for, so that no change can forget to.
+_NEW_LAYOUTS = "UPDATE ON roots WHEN old.crops != new.crops OR old.tile != new.tile"
+_TOUCH = "INSERT INTO touched"
+_TRIGGERS = {
+    "file_added": ("INSERT ON files", f"{_TOUCH} VALUES (new.content)"),
+    "file_changed": ("UPDATE OF content ON files", f"{_TOUCH} VALUES (old.content), (new.content)"),
+    "file_dropped": ("DELETE ON files", f"{_TOUCH} VALUES (old.content)"),
+    "record_added": ("INSERT ON records", f"{_TOUCH} VALUES (new.content)"),
+    "record_moved": ("UPDATE OF segment_id ON records", f"{_TOUCH} VALUES (new.content)"),
+    "record_lost": ("DELETE ON records WHEN old.live", f"{_TOUCH} VALUES (old.content)"),
+    "new_layouts": (_NEW_LAYOUTS, f"{_TOUCH} SELECT content FROM files WHERE root_id = new.id"),
+    # A picture may have been skipped for having too many tiles.
+    "new_chance": (
+        _NEW_LAYOUTS,
+        "UPDATE files SET stamp = NULL WHERE root_id = new.id AND reason NOT NULL",
     ),
+}
+_IS_TOUCHED = "content IN (SELECT content FROM touched)"
+_SETTLE = (
+    f"UPDATE records SET live = NOT live WHERE {_IS_TOUCHED} AND live != {IS_NEEDED}",
+    f"UPDATE files SET stamp = NULL WHERE {_IS_TOUCHED} AND stamp NOT NULL AND {LACKS_RECORDS}",
+    "DELETE FROM touched",
 )
-_MARK_LIVE = f"""UPDATE records SET live = NOT live
-    WHERE content IN (SELECT content FROM touched) AND live != EXISTS (
-        SELECT 1 FROM files JOIN roots ON roots.id = root_id WHERE files.content = records.content
-        AND {IS_ASKED_FOR})"""
 
 
 class Changes:
-    def __init__(self, connection: Connection) -> None:
+    """`catalog` reads the state with the changes so far."""
+
+    def __init__(self, folder: Path, connection: Connection) -> None:
         self._connection = connection
-        for statement in _NOTE_CONTENTS:
-            connection.exec_driver_sql(f"CREATE TEMP {statement}")
+        self._run = connection.exec_driver_sql
+        self._driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        self._changes_before = self._driver.total_changes
+        self.catalog = Catalog(folder, self._driver)
+        self._run("CREATE TEMP TABLE IF NOT EXISTS touched (content BLOB)")
+        for name, (event, action) in _TRIGGERS.items():
+            self._run(f"CREATE TEMP TRIGGER IF NOT EXISTS {name} AFTER {event} BEGIN {action}; END")
 
     def finish(self) -> None:
-        self._connection.exec_driver_sql(_MARK_LIVE)
-        self._connection.exec_driver_sql("DELETE FROM touched")
-        self.set_state(generation=os.urandom(8).hex())
+        """A transaction that changed nothing writes nothing, and disturbs no reader."""
+        if self._driver.total_changes != self._changes_before:
+            for statement in _SETTLE:
+                self._run(statement)
+            self.set_state(generation=os.urandom(8).hex())
+
+    def derive_again(self) -> None:
+        """Rebuild all that follows from the tables: SQLite's indexes, and which records live."""
+        self._run("REINDEX")
+        self._run(f"{_TOUCH} SELECT content FROM records")
 
     def set_state(self, **values: Any) -> None:
         self._connection.execute(update(state).values(**values))
@@ -55,13 +76,8 @@ class Changes:
     def _put(self, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
         """Insert or overwrite rows, whose values are in the order of the table's columns."""
         if rows:
-            statement = insert(table)
-            values = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-            statement = statement.on_conflict_do_update(
-                index_elements=table.primary_key, set_=values
-            )
             # Plain tuples skip the per-row work that would cost as much as SQLite's own.
-            self._connection.exec_driver_sql(str(statement.compile(self._connection)), list(rows))
+            self._run(_upsert(table), list(rows))
 
     def put_roots(self, changed: Iterable[Root]) -> None:
         self._put(roots, [_root_row(root) for root in changed])
@@ -83,40 +99,37 @@ class Changes:
             condition, values = within(root, inner, is_file=is_file)
             self._connection.execute(delete(files).where(text(condition)), values)
 
-    def distrust_root(self, root: Root) -> None:
-        """Have the next scan read the root's files again."""
-        self._distrust(files.c.root_id == root.number)
-
-    def distrust_skipped(self) -> None:
-        self._distrust(files.c.content.is_(None))
-
-    def _distrust(self, condition: Any) -> None:
-        self._connection.execute(update(files).where(condition).values(stamp=None))
+    def distrust_non_pictures(self) -> None:
+        """Have the next scan read them again."""
+        self._connection.execute(update(files).where(files.c.content.is_(None)).values(stamp=None))
 
     def add_segment(self, batch: Sequence[Records], file: Manifest, signatures: Manifest) -> None:
         """The batch's records take the place of any with the same content and layout."""
         values = {"file": file.to_json(), "signatures": signatures.to_json()}
-        statement = insert(segments).values(row_count=sum(map(len, batch)), **values)
+        statement = segments.insert().values(row_count=sum(map(len, batch)), **values)
         number = self._connection.execute(statement).lastrowid
         rows, first = [], 0
         for run in batch:
             rows.append((run.content, run.layout, *run.size, number, first, len(run), True))
             first += len(run)
         self._put(records, rows)
-        self._connection.exec_driver_sql(
-            "INSERT INTO touched SELECT content FROM records WHERE segment_id = ?", (number,)
-        )
 
     def drop_segment(self, number: int) -> None:
-        """Records that are still in it are lost, so files that need one must be read again."""
-        lost = records.select().where(records.c.segment_id == number, records.c.live)
-        self._distrust(files.c.content.in_(lost.with_only_columns(records.c.content)))
+        """Records that are still in it are lost."""
         self._connection.execute(delete(records).where(records.c.segment_id == number))
         self._connection.execute(delete(segments).where(segments.c.id == number))
 
     def set_signatures(self, number: int, signatures: Manifest) -> None:
         statement = update(segments).where(segments.c.id == number)
         self._connection.execute(statement.values(signatures=signatures.to_json()))
+
+
+@cache
+def _upsert(table: Table) -> str:
+    statement = sqlite.insert(table)
+    values = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+    statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+    return str(statement.compile(dialect=sqlite.dialect()))
 
 
 def _root_row(root: Root) -> tuple[Any, ...]:

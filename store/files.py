@@ -4,9 +4,12 @@ The catalog keeps each dataset's place and checksum, so reading needs no HDF5 li
 trusts a byte of the file's own headers.
 """
 
+import errno
 import json
 import mmap
 import os
+import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +18,14 @@ from typing import IO, NamedTuple
 import numpy as np
 import xxhash
 
-from steerdex.store.errors import DamagedIndexError
+from steerdex.store.errors import DamagedIndexError, StorageError
+from steerdex.store.interrupts import uninterrupted
 
 DRAFT_SUFFIX = ".draft"
 _ALIGNMENT = 64  # a cache line, for vector loads
 _BUFFER_BYTES = 1 << 20
+# A map otherwise holds a descriptor, of which macOS allows a process 256.
+_MAP_OPTIONS = {"trackfd": False} if sys.version_info >= (3, 13) and os.name != "nt" else {}
 
 
 class Extent(NamedTuple):
@@ -47,12 +53,18 @@ class Manifest:
         return Manifest(**fields, datasets=extents)
 
 
+def is_data_file(name: str) -> bool:
+    """Whether `publish` made a file of this name, finished or not."""
+    return bool(re.fullmatch(rf"[a-z]+-[0-9a-f]{{16}}(\.h5|\{DRAFT_SUFFIX})", name))
+
+
 def publish(folder: Path, kind: str, datasets: Mapping[str, Sequence[np.ndarray]]) -> Manifest:
     """Write each dataset, given in pieces, to a new file that is durable when this returns."""
     path = folder / f"{kind}-{os.urandom(8).hex()}.h5"
     draft = path.with_suffix(DRAFT_SUFFIX)
     with open(draft, "x+b", buffering=_BUFFER_BYTES) as file:
-        offsets = _write_headers(file, datasets)
+        with uninterrupted():  # h5py's finalisers would swallow it
+            offsets = _write_headers(file, datasets)
         extents = {name: _write_data(file, offsets[name], datasets[name]) for name in datasets}
         file.seek(0)
         checksum = _checksum(iter(lambda: file.read(_BUFFER_BYTES), b""))
@@ -69,6 +81,9 @@ def sync_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some shares cannot sync a folder
+                raise
         finally:
             os.close(descriptor)
 
@@ -116,13 +131,18 @@ class MappedFile:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.path = os.path.join(folder, manifest.name)
         self.manifest = manifest
-        self._identity = self._identify()
         self._memory = np.empty(0, np.uint8)
         self._verified: set[str] = set()
-        if self._identity and self._identity[0]:
-            with open(self.path, "rb") as file:
-                mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            self._memory = np.frombuffer(mapping, np.uint8)
+        try:
+            self._identity = self._identify()
+            if self._identity and self._identity[0]:
+                with open(self.path, "rb") as file:
+                    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ, **_MAP_OPTIONS)
+                self._memory = np.frombuffer(mapping, np.uint8)
+        except OSError as error:  # no damage: a repair would throw a sound file away
+            raise StorageError(
+                f"cannot open {self.path}: {error.strerror or error}; mend that and try again"
+            ) from error
 
     def _identify(self) -> tuple[int, ...] | None:
         try:

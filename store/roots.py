@@ -8,7 +8,7 @@ from steerdex.store.records import WHOLE
 
 CROPS = "crops"
 TILES = "tile:"
-SMALLEST_TILE = 32
+SMALLEST_TILE, LARGEST_TILE = 32, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,10 @@ class Rules:
     tile: int = 0
 
     def __post_init__(self) -> None:
-        if self.tile and self.tile < SMALLEST_TILE:
-            raise UsageError(f"a tile must be at least {SMALLEST_TILE} pixels, not {self.tile}")
+        if self.tile and not SMALLEST_TILE <= self.tile <= LARGEST_TILE:
+            raise UsageError(
+                f"a tile must be {SMALLEST_TILE} to {LARGEST_TILE:,} pixels, not {self.tile}"
+            )
 
     @property
     def layouts(self) -> tuple[str, ...]:
@@ -41,12 +43,31 @@ class Root:
 
     def locate(self, folder: bytes, name: bytes = b"") -> bytes:
         """The absolute path. A root that is a single file has neither folder nor name."""
-        inner = join(folder, name)
-        return os.path.join(self.path, inner.replace(b"/", os.sep.encode())) if inner else self.path
+        return locate(self.path, join(folder, name))
+
+
+def locate(path: bytes, inner: bytes) -> bytes:
+    return os.path.join(path, inner.replace(b"/", os.sep.encode())) if inner else path
 
 
 def join(folder: bytes, name: bytes) -> bytes:
     return folder + b"/" + name if folder and name else folder or name
+
+
+def split(inner: bytes) -> tuple[bytes, bytes]:
+    folder, _, name = inner.rpartition(b"/")
+    return folder, name
+
+
+def lineage(inner: bytes) -> list[bytes]:
+    """The way from a root to a path in it: "", "a" and "a/b" for "a/b"."""
+    parts = inner.split(b"/") if inner else []
+    return [b"/".join(parts[:n]) for n in range(len(parts) + 1)]
+
+
+def seen_from(inner: bytes, folder: bytes) -> bytes:
+    """A path that is within `folder`, relative to that."""
+    return inner[len(folder) :].lstrip(b"/")
 
 
 def is_within(inner: bytes, folder: bytes) -> bool:

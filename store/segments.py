@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from steerdex.store.catalog import Run
 from steerdex.store.errors import DamagedIndexError
 from steerdex.store.files import Manifest, MappedFile, as_bytes, publish
 from steerdex.store.records import SIGNATURE_LENGTH, Columns, column_types
+from steerdex.store.rows import Run
 from steerdex.store.settings import Settings
 
 THUMBNAILS = "thumbnails"

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from steerdex.store.catalog import Catalog, Run
+from steerdex.store.catalog import Catalog
 from steerdex.store.files import Manifest, MappedFile
 from steerdex.store.records import SIGNATURE_LENGTH, column_types
+from steerdex.store.rows import Run
 from steerdex.store.segments import Segment
 
 DATA_FOLDER = "data"

@@ -5,36 +5,31 @@ crash at any moment leaves at worst a file that nothing refers to, for the next 
 """
 
 import json
-import logging
 import os
-import signal
-import socket
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, NullPool, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
 from steerdex.store import schema
-from steerdex.store.catalog import BUSY_SECONDS, CATALOG_NAME, Catalog, explain
+from steerdex.store.catalog import Catalog
 from steerdex.store.changes import Changes
-from steerdex.store.errors import FormatError, IndexBusyError, StorageError, UsageError
-from steerdex.store.files import DRAFT_SUFFIX, sync_folder
+from steerdex.store.database import BUSY_SECONDS, CATALOG_NAME, explain
+from steerdex.store.errors import FormatError, StorageError, UsageError
+from steerdex.store.files import DRAFT_SUFFIX, is_data_file, sync_folder
+from steerdex.store.locking import HOLDER_NAME, LOCK_NAME, locked
 from steerdex.store.settings import FORMAT_VERSION, Settings
 from steerdex.store.snapshot import DATA_FOLDER, Snapshot
 
-_LOCK_NAME = "writer.lock"
-_HOLDER_NAME = "writer.txt"
 _CATALOG_DRAFT = f"catalog{DRAFT_SUFFIX}"
-_OWN_NAMES = {DATA_FOLDER, _LOCK_NAME, _HOLDER_NAME, _CATALOG_DRAFT, f"{_CATALOG_DRAFT}-journal"}
-_OWN_FILES = ("segment-*", "signatures-*", "fit-*")
+_OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, _CATALOG_DRAFT, f"{_CATALOG_DRAFT}-journal"}
 _PRAGMAS = (
     "synchronous=EXTRA",  # a commit is durable before the files that it replaces are deleted
+    "fullfsync=ON",  # macOS otherwise leaves the data in the drive's cache
     "cache_spill=OFF",  # spilling would lock readers out until the transaction ends
     "temp_store=MEMORY",
 )
@@ -59,7 +54,7 @@ class Writer:
     def transaction(self) -> Iterator[Changes]:
         with self._connection.begin():
             self._connection.exec_driver_sql("BEGIN IMMEDIATE")
-            changes = Changes(self._connection)
+            changes = Changes(self.folder, self._connection)
             yield changes
             changes.finish()
 
@@ -68,17 +63,10 @@ class Writer:
         self._snapshot = None
         fit = self.catalog.state().fit
         named = {file.name for *_, a, b in self.catalog.segments() for file in (a, b)}
-        for pattern in _OWN_FILES:
-            for path in self.data.glob(pattern):
-                if path.name not in named and not (fit and path.name == fit.name):
-                    # Windows keeps a file that a reader has mapped. The next writer tries again.
-                    with suppress(OSError):
-                        path.unlink()
-
-    def reindex(self) -> None:
-        """Rebuild SQLite's own indexes from the tables."""
-        with self.transaction():
-            self._connection.exec_driver_sql("REINDEX")
+        for name in set(filter(is_data_file, os.listdir(self.data))) - named - {fit and fit.name}:
+            # Windows keeps a file that a reader has mapped. The next writer tries again.
+            with suppress(OSError):
+                os.unlink(self.data / name)
 
     def vacuum(self) -> None:
         """Shrink the catalog, if enough of it is free to be worth locking readers out."""
@@ -102,7 +90,7 @@ def writing(
     try:
         with ExitStack() as stack:
             _prepare(folder)
-            stack.enter_context(_locked(folder, wait))
+            stack.enter_context(locked(folder, wait))
             if create and not (folder / CATALOG_NAME).exists():
                 _create(folder, create)
             elif must_be_new:
@@ -126,53 +114,17 @@ def writing(
         ) from error
 
 
-@contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Put Ctrl-C off until a short piece of work is done, so that the work is kept."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    received = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if received:
-            signal.raise_signal(signal.SIGINT)
-
-
 def _prepare(folder: Path) -> None:
-    if folder.is_dir() and not (folder / CATALOG_NAME).exists():
-        names = {name for name in os.listdir(folder) if not name.startswith(".")}
-        if names - _OWN_NAMES - {CATALOG_NAME, "lost+found"}:
-            raise UsageError(f"{folder} holds other files; give --index a new or an empty folder")
+    names = {path.name for path in folder.glob("[!.]*")} - _OWN_NAMES - {"lost+found"}
+    data = next((folder / DATA_FOLDER).glob("[!.]*"), None)
+    # The catalog is looked for last, since another writer may be making it just now.
+    if (names or data) and not (folder / CATALOG_NAME).exists():
+        if data and is_data_file(data.name):  # a new catalog would have all the data swept away
+            raise StorageError(
+                f"{folder / CATALOG_NAME} is missing; put it back, or delete {folder} to start anew"
+            )
+        raise UsageError(f"{folder} holds other files; give --index a new or an empty folder")
     (folder / DATA_FOLDER).mkdir(parents=True, exist_ok=True)
-
-
-@contextmanager
-def _locked(folder: Path, wait: float) -> Iterator[None]:
-    lock, holder = FileLock(folder / _LOCK_NAME), folder / _HOLDER_NAME
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        who = "another writer"
-        with suppress(OSError):
-            who = holder.read_text("utf-8") or who
-        if wait:
-            logging.getLogger("steerdex").warning("Waiting for %s, which holds %s", who, folder)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise IndexBusyError(f"{who} holds {folder}; try again when it is done") from None
-    try:
-        with suppress(OSError):  # a full disk must not keep `remove` and `compact` out
-            holder.write_text(f"process {os.getpid()} on {socket.gethostname()}", "utf-8")
-        yield
-    finally:
-        with suppress(OSError):
-            holder.unlink()
-        lock.release()
 
 
 @contextmanager
@@ -180,10 +132,15 @@ def _connect(path: Path, *, foreign_keys: bool) -> Iterator[Connection]:
     # The driver's own transactions would leave DDL outside, so they are begun explicitly.
     arguments = {"isolation_level": None, "timeout": BUSY_SECONDS}
     url = URL.create("sqlite", database=str(path))
-    with create_engine(url, connect_args=arguments, poolclass=NullPool).connect() as connection:
+    engine = create_engine(url, connect_args=arguments, poolclass=NullPool)
+
+    # For each connection, because SQLAlchemy replaces one that Ctrl-C has interrupted.
+    @event.listens_for(engine, "connect")
+    def configure(driver: sqlite3.Connection, _: object) -> None:
         for pragma in (f"foreign_keys={foreign_keys:d}", *_PRAGMAS):
-            connection.exec_driver_sql(f"PRAGMA {pragma}")
-        connection.commit()
+            driver.execute(f"PRAGMA {pragma}")
+
+    with engine.connect() as connection:
         yield connection
 
 

@@ -1,0 +1,139 @@
+"""Have files read, count what comes of them, and commit it as the run goes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+
+from steerdex.indexer import kernels as indexer_kernels
+from steerdex.indexer.extraction import extract
+from steerdex.native.threads import core_count
+from steerdex.places import as_path
+from steerdex.query import kernels as query_kernels
+from steerdex.reading import Extractor, Outcome, Readers
+from steerdex.reports import Progress, ScanReport, Skipped
+from steerdex.scanning import Task
+from steerdex.store.errors import UsageError
+from steerdex.store.interrupts import uninterrupted
+from steerdex.store.rows import FileRow
+from steerdex.store.segments import Records
+from steerdex.store.writer import Writer
+from steerdex.storing import commit, merge_small_segments
+
+_MOST_JOBS = 1024
+_POLL_SECONDS = 0.1
+
+# What a crash can cost. The first commits come sooner, so that a new index is soon searchable.
+_FIRST_COMMIT_SECONDS, _COMMIT_SECONDS = 1.0, 10.0
+_COMMIT_BYTES = 64 << 20
+_FILE_ROW_BYTES = 2048  # counted for each file, so that a flood of copies is committed too
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How the reading is done."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not 1 <= self.jobs <= _MOST_JOBS:
+            raise UsageError(f"jobs must be 1 to {_MOST_JOBS}, not {self.jobs}")
+
+
+class Intake:
+    def __init__(
+        self, writer: Writer, report: ScanReport, on_added: Callable[[bytes], None] | None = None
+    ) -> None:
+        """`on_added` is told the content of each picture at a new path."""
+        self._writer = writer
+        self._report = report
+        self._on_added = on_added
+        self._files: list[FileRow] = []
+        self._batch: dict[tuple[bytes, str], Records] = {}
+        self._bytes = 0
+        self._is_in_doubt = False  # a commit failed, perhaps after it took effect
+
+    def run(self, tasks: Iterator[Task], total: int, effort: Effort) -> None:
+        if not total:
+            return
+        # Both at once, so that the first search finds its kernels ready.
+        indexer_kernels.library.load()
+        query_kernels.library.load()
+        with self._extractor(effort) as (extractor, jobs):
+            readers = Readers(self._writer.catalog, tasks, extractor, min(jobs, total))
+            try:
+                self._follow(readers, total, effort.progress or (lambda done, total: None))
+            finally:
+                # Whatever ended the run, what is done is kept.
+                readers.stop()
+                if not self._is_in_doubt:
+                    self._collect(readers, 0)
+                    self._commit(readers)
+
+    def _extractor(self, effort: Effort) -> AbstractContextManager[tuple[Extractor, int]]:
+        settings = self._writer.settings
+        if effort.scheduler:
+            from steerdex.cluster import remote_extractor
+
+            return remote_extractor(effort.scheduler, settings, effort.jobs)
+        jobs = effort.jobs or core_count()
+        return nullcontext((partial(extract, settings=settings, spread=jobs >= core_count()), jobs))
+
+    def _follow(self, readers: Readers, total: int, progress: Progress) -> None:
+        start = time.monotonic()
+        deadline, done, is_over = start + _FIRST_COMMIT_SECONDS, 0, False
+        progress(0, total)
+        while not is_over:
+            is_over = readers.are_done()
+            progress(done := done + self._collect(readers, _POLL_SECONDS), total)
+            if is_over or self._bytes >= _COMMIT_BYTES or time.monotonic() >= deadline:
+                self._commit(readers)
+                merge_small_segments(self._writer)
+                now = time.monotonic()
+                deadline = now + min(_COMMIT_SECONDS, 2 * (now - start))
+
+    def _collect(self, readers: Readers, seconds: float) -> int:
+        with uninterrupted():
+            outcomes = readers.collect(seconds)
+            for outcome in outcomes:
+                self._take(outcome, readers)
+        return len(outcomes)
+
+    def _take(self, outcome: Outcome, readers: Readers) -> None:
+        task, row, records, is_passing = outcome
+        catalog, report = self._writer.catalog, self._report
+        old = catalog.file(task.root, task.folder, task.name) if task.is_known else None
+        had = old.content if old else None
+        if row.reason:
+            report.skipped.append(Skipped(as_path(task.path), row.reason))
+            if is_passing and had:
+                return  # what is known of it stays, and the next scan tries again
+        elif not row.content:
+            report.ignored += 1
+        elif had == row.content and not records:
+            report.unchanged += 1
+        elif had:
+            report.updated += 1
+        else:
+            report.added += 1
+            if self._on_added:
+                self._on_added(row.content)
+        if row != old:
+            self._files.append(row)
+            self._bytes += _FILE_ROW_BYTES
+        for run in records:
+            if readers.is_uncommitted(run) and (run.content, run.layout) not in self._batch:
+                self._batch[run.content, run.layout] = run
+                self._bytes += sum(column.nbytes for column in run.columns.values())
+
+    def _commit(self, readers: Readers) -> None:
+        with uninterrupted():
+            if self._files or self._batch:
+                self._is_in_doubt = True
+                commit(self._writer, batch := list(self._batch.values()), self._files)
+                self._is_in_doubt = False
+                readers.committed(batch)
+            self._files, self._batch, self._bytes = [], {}, 0

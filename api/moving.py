@@ -1,0 +1,105 @@
+"""Recognise an offline root at a new place: it was moved, or its drive is mounted elsewhere."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from steerdex.indexer.extraction import content_of
+from steerdex.indexer.walk import is_offline
+from steerdex.places import Scope, is_online
+from steerdex.root_table import RootTable
+from steerdex.rooting import Wishes
+from steerdex.store.homes import is_at
+from steerdex.store.roots import Root, join, locate
+from steerdex.store.rows import FileRow
+
+
+class _Lead(NamedTuple):
+    """Where in a new place an offline root may be."""
+
+    path: bytes  # the root's own, so that outer roots sort first
+    tail: bytes  # the end of that path, since a folder above it may have moved as a whole
+    root: Root
+    witnesses: list[FileRow]
+
+
+def follow_moves(roots: RootTable, places: Iterable[bytes], wishes: Wishes) -> int:
+    """Look in those places that have no pictures listed. Returns how many pictures moved."""
+    new = [it for it in places if os.path.isdir(it) and not _has_pictures(roots, it)]
+    leads = _leads_by_name(roots) if new else {}
+    moved, followed = 0, set()
+    for place in new if leads else ():
+        found = {lead[:2]: lead for name in _names_in(place) for lead in leads.get(name, ())}
+        for _, lead in sorted(found.items()):
+            target = locate(place, lead.tail)
+            if (
+                lead.path not in followed
+                and _most(_holds(target, row) for row in lead.witnesses)
+                and not _has_pictures(roots, target)
+            ):
+                followed.add(lead.path)
+                moved += _move(roots, lead, target, wishes)
+    return moved
+
+
+def _has_pictures(roots: RootTable, place: bytes) -> bool:
+    owner = roots.owner(place)
+    return owner is not None and roots.catalog.has_pictures(*owner)
+
+
+def _leads_by_name(roots: RootTable) -> dict[bytes, list[_Lead]]:
+    """Each lead, under the names that its place would hold. Few places need a closer look."""
+    leads = defaultdict(list)
+    for root, witnesses in _offline_originals(roots):
+        parts = root.path.split(os.sep.encode())
+        for start in range(1, len(parts) + 1):
+            lead = _Lead(root.path, b"/".join(parts[start:]), root, witnesses)
+            for name in {join(lead.tail, row.inner).partition(b"/")[0] for row in witnesses}:
+                leads[name].append(lead)
+    return leads
+
+
+def _offline_originals(roots: RootTable) -> Iterator[tuple[Root, list[FileRow]]]:
+    """A mirror of another root is left alone: nothing tells which of them a third copy is."""
+    catalog = roots.catalog
+    for root in roots:
+        if not os.path.isfile(root.path) and not is_online(catalog, root):
+            witnesses = catalog.witnesses(root.number)
+            if not _most(catalog.is_in_another_root(row) for row in witnesses):
+                yield root, witnesses
+
+
+def _move(roots: RootTable, lead: _Lead, target: bytes, wishes: Wishes) -> int:
+    """The old root stays known, as its drive may come back, and keeps what `target` lacks."""
+    old, new = lead.root, roots.root_at(target)
+    rules = replace(old.rules, **wishes)
+    roots.put(replace(new, rules=rules, removed=old.removed, mounts=old.mounts))
+    moved = roots.move_files(Scope(old), target, os.path.lexists)
+    if not lead.witnesses[0].name:  # a single file's root has nothing more to wait for
+        roots.drop(old)
+    return moved
+
+
+def _most(votes: Iterable[bool]) -> bool:
+    cast = list(votes)
+    return 2 * sum(cast) > len(cast)
+
+
+def _names_in(folder: bytes) -> list[bytes]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _holds(place: bytes, row: FileRow) -> bool:
+    path = locate(place, row.inner)
+    if not is_at(row, place) or is_offline(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return content_of(file.read()) == row.content
+    except OSError:
+        return False
