@@ -1,0 +1,114 @@
+"""--include, --exclude, --crops and --tile are remembered for each root."""
+
+import os
+
+import pytest
+from writing_support import (
+    assert_sound,
+    cheap_fit,  # noqa: F401
+    counts,
+    fill,
+    hits,
+    indexed,
+    names,
+    no_decoding,
+    paint,
+    roots,
+    settle,
+    watching_reads,
+)
+
+from steerdex.indexer import extraction
+
+FILES = ["Oak_COLOR.png", "oak_normal.png", "old/a_color.png", "watercolor/old/b.png"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "kept"),
+    [
+        ({"include": "*color*"}, [0, 2]),
+        ({"include": ["oak_c*", "B.PNG"]}, [0, 3]),
+        ({"exclude": "OLD"}, [0, 1]),
+        ({"exclude": ["watercolor/old/", "*normal*"]}, [0, 2]),
+        ({"include": "**/old/*.png"}, [2, 3]),
+        ({"include": "*color*", "exclude": "old"}, [0]),
+    ],
+)
+def test_patterns_ignore_case_and_apply_before_a_file_is_opened(rules, kept):
+    for kind, name in enumerate(FILES):
+        paint(f"p/{name}", kind)
+    with watching_reads() as opened:
+        index = indexed("p", **rules)
+    assert names(index) == [f"p/{FILES[at]}" for at in kept]
+    assert sorted(opened) == sorted(os.path.basename(FILES[at]) for at in kept)
+
+
+def test_patterns_are_remembered_per_root_until_they_are_replaced():
+    fill("p", [0, 1]), fill("q", [2, 3])
+    index = indexed("p", include="0*")
+    index.add("q")
+    paint("p/00.png", 4), paint("p/5.png", 5)
+    index.update(), index.add("p")
+    assert names(index) == ["p/0.png", "p/00.png", "q/2.png", "q/3.png"]
+    assert counts(index.add("p", include="1*")) == {"added": 1, "missing": 2}
+    assert counts(index.add("p", include="")) == {"added": 3, "unchanged": 1}
+
+
+@pytest.mark.parametrize(
+    ("on", "off"), [({"crops": True}, {"crops": False}), ({"tile": 32}, {"tile": 0})]
+)
+def test_parts_can_be_turned_on_and_off_for_an_indexed_root(on, off):
+    fill("p", range(2))
+    settle()
+    index = indexed("p")
+    assert counts(index.add("p", **on)) == {"updated": 2}
+    with_parts = index.status().records
+    assert with_parts == indexed("p", at="fresh", **on).status().records > 2
+    with no_decoding(), watching_reads() as opened:
+        assert counts(index.add("p", **off)) == {"unchanged": 2}
+        assert index.status().records == 2
+        assert not any(hit.box for hit in hits(index)[0])
+        index.add("p", **on)
+    assert (index.status().records, opened) == (with_parts, [])
+    index.add("p", **off), index.compact()
+    assert counts(index.add("p", **on)) == {"updated": 2}
+    assert_sound(index)
+
+
+def test_parts_asked_for_while_offline_are_made_later():
+    fill("p", range(2))
+    settle()
+    index = indexed("p")
+    os.rename("p", "away")
+    index.add("p", crops=True)
+    os.rename("away", "p")
+    assert counts(index.update()) == {"updated": 2}
+
+
+def test_a_picture_within_one_tile_has_no_tiles_and_is_not_read_again():
+    fill("p", range(2))
+    settle()
+    index = indexed("p")
+    index.add("p", tile=64)
+    with watching_reads() as opened:
+        index.update(), index.compact()
+    assert (opened, index.status().records, len(hits(index)[0])) == ([], 2, 2)
+    assert_sound(index)
+
+
+def test_a_picture_with_too_many_tiles_comes_back_without_them(monkeypatch):
+    monkeypatch.setattr(extraction, "MOST_TILES", 2)
+    fill("p", [0])
+    settle()
+    index = indexed("p", tile=32)
+    assert names(index) == []
+    assert counts(index.add("p", tile=0)) == {"added": 1}
+
+
+def test_a_copy_in_a_plain_root_shares_the_whole_picture():
+    fill("p", [0]), fill("q", [0])
+    index = indexed("p", crops=True)
+    with no_decoding():
+        index.add("q")
+    index.remove("p")
+    assert (index.status().records, list(roots(index))) == (1, ["q"])
