@@ -14,7 +14,7 @@ from rich.text import Text
 from steerdex.cli import terminal
 from steerdex.cli.cards import SIDE, Card, paste_centred
 
-_CELLS = 18  # across a picture: four of them fit in 80 columns
+_CELLS = 25  # across a picture: three of them fit in 80 columns
 _GAP_CELLS = 2
 _PIXELS_PER_CELL = SIDE / _CELLS
 _BACKGROUND = "#18181b"

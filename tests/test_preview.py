@@ -53,7 +53,7 @@ def test_a_plain_terminal_gets_half_blocks_in_the_pictures_colours(on_a_terminal
     first_row = [list(map(int, it)) for it in TRUE_COLOR.findall(shown)[:16]]
     mean = [sum(channel) / len(first_row) for channel in zip(*first_row, strict=True)]
     assert mean == pytest.approx(texture(0, 9).mean(axis=(0, 1)), abs=15)
-    assert {line.count("▀") for line in shown.splitlines()} == {0, 58}
+    assert {line.count("▀") for line in shown.splitlines()} == {0, 52}
     assert "5 close" in shown and "distance" in shown
 
 

@@ -1,6 +1,6 @@
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -90,23 +90,27 @@ def run(
 
     Example: idx search swatch.jpg --region 400,300,256,256 --any-rotation
     """
-    library, sheet = Index(index), None
+    library = Index(index)
+    answers: Iterable[tuple[Answer, Path | bytes]] = _answers(library, queries, **wishes)
     if sheet_file is not None:
         from steerdex.cli.sheets import Sheet
 
         sheet = Sheet(sheet_file, library, (*queries, *wishes["like"], *wishes["unlike"]))
+        answers = list(answers)  # the sheet comes first, since a pipe's reader may leave early
+        for answer, source in answers:
+            if not answer.error:
+                sheet.add_row(_cards(library, answer, source, wishes["region"]))
+        sheet.save()
     if preview and (as_json or paths or null or not terminal.is_terminal()):
         terminal.message("No pictures: --preview goes only with the table on a terminal.", "dim")
         preview = False
     is_batch = len(queries) > 1 or os.path.isdir(queries[0])
     named, has_failed = {Path(query).absolute() for query in queries}, False
-    for answer, source in _answers(library, queries, **wishes):
+    for answer, source in answers:
         if answer.error:
             terminal.problem(answer.error)
             has_failed |= answer.query in named  # a bad file inside a folder is merely skipped
             continue
-        if sheet is not None:
-            sheet.add_row(_cards(library, answer, source, wishes["region"]))
         if preview:
             from steerdex.cli.preview import show
 
@@ -119,8 +123,6 @@ def run(
         else:
             _show(answer, is_batch, wishes["only"])
         terminal.flush()
-    if sheet is not None:
-        sheet.save()
     if has_failed:
         click.get_current_context().exit(1)
 
