@@ -18,6 +18,7 @@ const CAPTION = 22;
 
 const SPARE_ROWS = 2;
 const REST_MS = 120;
+const FLYING = 4; // pixels a millisecond: what passes faster cannot be seen, and is not fetched
 
 export class VirtualGrid {
   node = element("div.virtual", { tabindex: -1 });
@@ -28,6 +29,7 @@ export class VirtualGrid {
   #rowHeight = 1;
   #shift = 0;
   #scrollTop = 0;
+  #scrolledAt = 0;
   #tabStop = 0;
   #restTimer;
   #observer = new ResizeObserver(() => this.#layOut(this.first));
@@ -108,12 +110,11 @@ export class VirtualGrid {
     const moved = Math.abs(top - this.#scrollTop);
     if (moved > JUMP || isAtAnEnd) this.#shift = this.#shiftAt(top, TALLEST_TRACK);
     this.#scrollTop = top;
-    // What flies past is not worth fetching.
-    this.#render(moved > this.node.clientHeight / 2);
+    this.#render(moved > FLYING * (performance.now() - this.#scrolledAt));
+    this.#scrolledAt = performance.now();
     clearTimeout(this.#restTimer);
     this.#restTimer = setTimeout(() => {
       this.#scrollTo(this.#offset);
-      this.repaint();
       this.onRest();
     }, REST_MS);
   }
@@ -133,19 +134,19 @@ export class VirtualGrid {
     if (this.#tabStop < start || this.#tabStop >= end)
       this.#tabStop = Math.min(this.first, end - 1);
     for (let place = start; place < end; place++) {
-      const cell = this.#cells.get(place) ?? this.#newCell(place, isFlying);
+      const cell = this.#cells.get(place) ?? this.#newCell(place);
+      if (!isFlying && !cell.firstChild.hasChildNodes()) this.paint(cell.firstChild, place);
       const column = place % this.#columns;
       cell.style.translate = `${100 * column}% ${this.#topOf(place) - this.#shift}px`;
       cell.firstChild.tabIndex = place === this.#tabStop ? 0 : -1;
     }
   }
 
-  #newCell(place, isFlying) {
+  #newCell(place) {
     const link = element("a", { onfocus: () => (this.#tabStop = place) });
     const cell = element("div.card", { role: "listitem", "aria-posinset": place + 1 }, link);
     this.#track.insertBefore(cell, this.#cellAfter(place));
     this.#cells.set(place, cell);
-    if (!isFlying) this.paint(link, place);
     return cell;
   }
 
