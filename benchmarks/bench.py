@@ -13,7 +13,6 @@ import synthetic
 from samples import distinct_pictures
 
 from steerdex import Index
-from steerdex.store.catalog import CATALOG_NAME
 from steerdex.store.snapshot import DATA_FOLDER
 
 _HELD_OUT = 0.05  # of the pictures, to be queries that no index has seen
@@ -42,10 +41,16 @@ class Bench:
         kept = self.synthetic(count).path
         # Beside the original, or it would count as moved.
         with TemporaryDirectory(prefix="clone-", dir=self.work) as folder:
-            shutil.copytree(kept / DATA_FOLDER, Path(folder, DATA_FOLDER), copy_function=os.link)
-            with open(shutil.copy(kept / CATALOG_NAME, folder), "r+b") as catalog:
-                os.fsync(catalog.fileno())  # or the first timed commit would flush the copy
+            shutil.copytree(kept, folder, copy_function=_link_or_copy, dirs_exist_ok=True)
             yield Index(folder)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    if Path(source).parent.name == DATA_FOLDER:
+        os.link(source, target)
+    else:
+        with open(shutil.copy(source, target), "r+b") as copy:
+            os.fsync(copy.fileno())  # or the first timed commit would flush it
 
 
 def parser_with(description: str, repeats: int) -> argparse.ArgumentParser:

@@ -68,6 +68,7 @@ def exported_dino(work: Path) -> Path:
             plain,
             input_names=["pixels"],
             dynamic_shapes=({0: torch.export.Dim("batch")},),
+            opset_version=23,  # the first with a fused Attention, which is faster
             external_data=False,
             verbose=False,
         )

@@ -17,7 +17,7 @@ import onnxruntime
 from PIL import Image
 
 SIDE = 224
-BATCH = 8
+BATCH = 4  # larger batches fall out of the cache, and are slower
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _MEAN, _DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
@@ -46,14 +46,16 @@ def onnx_network(model: Path, threads: int = CORES) -> Network:
     return lambda pixels: session.run(None, {"pixels": pixels})[0]
 
 
-def embed(network: Network, paths: Sequence[Path], streams: int = 2) -> np.ndarray:
+def embed(
+    network: Network, paths: Sequence[Path], streams: int = 2, batch: int = BATCH
+) -> np.ndarray:
     """Each stream decodes a batch and runs it, so one's decoding overlaps another's network."""
 
     def run(start: int) -> np.ndarray:
-        return network(np.stack([prepare(path) for path in paths[start : start + BATCH]]))
+        return network(np.stack([prepare(path) for path in paths[start : start + batch]]))
 
     with ThreadPoolExecutor(streams) as pool:
-        return np.concatenate(list(pool.map(run, range(0, len(paths), BATCH))))
+        return np.concatenate(list(pool.map(run, range(0, len(paths), batch))))
 
 
 def flat_index(vectors: np.ndarray) -> faiss.Index:

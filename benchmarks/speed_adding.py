@@ -21,7 +21,8 @@ from steerdex import Index
 
 SMALL_INDEX = 1000
 
-_PEER_SAMPLE = 6 * peer.BATCH * peer.CORES  # whole batches, so that no core idles at the end
+_PEER_SAMPLE = 12 * peer.BATCH * peer.CORES  # whole batches, so that no core idles at the end
+_TORCH_BATCH = 16
 _SINGLE_ADDS = 20
 
 
@@ -44,9 +45,9 @@ def add_small(bench: Bench) -> Iterator[Row]:
     files, model = copy_into(bench.new_path(), bench.pictures), networks.exported_dino(bench.work)
     sample = files[:_PEER_SAMPLE]
 
-    def embedding(network: peer.Network, streams: int) -> Trial:
+    def embedding(network: peer.Network, streams: int, batch: int = peer.BATCH) -> Trial:
         def fill() -> None:
-            peer.flat_index(peer.embed(network, sample, streams))
+            peer.flat_index(peer.embed(network, sample, streams, batch))
 
         return lambda _: seconds_of(fill) / len(sample)
 
@@ -56,7 +57,7 @@ def add_small(bench: Bench) -> Iterator[Row]:
         f"{onnx}, each batch on all cores": embedding(peer.onnx_network(model), 2),
         f"{onnx}, a batch on each core": embedding(peer.onnx_network(model, 1), peer.CORES),
         "older": _adding(bench, files, **WITHOUT_AVX512),
-        bfloat16: embedding(networks.in_bfloat16(networks.ClassToken), 1),
+        bfloat16: embedding(networks.in_bfloat16(networks.ClassToken), 1, _TORCH_BATCH),
         "pHash": lambda _: seconds_of(networks.phashes, files) / len(files),
     }
     seconds = interleaved(trials, bench.repeats)

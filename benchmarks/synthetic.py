@@ -21,9 +21,9 @@ from steerdex import Index, fitting, storing
 from steerdex.indexer.extraction import content_of, extract
 from steerdex.indexer.walk import Walk
 from steerdex.native.threads import in_parallel
-from steerdex.store.catalog import FileRow
 from steerdex.store.records import DESCRIPTOR_UNIT, WHOLE, Columns, descriptors_of, halves_of
 from steerdex.store.roots import Root
+from steerdex.store.rows import FileRow
 from steerdex.store.segments import Records
 from steerdex.store.settings import Settings
 from steerdex.store.writer import writing
