@@ -1,6 +1,7 @@
 """Take in another index, without decoding anything."""
 
 from dataclasses import replace
+from functools import reduce
 
 from steerdex.fitting import refit
 from steerdex.places import RootMap
@@ -9,7 +10,7 @@ from steerdex.root_table import RootTable
 from steerdex.rooting import dissolve_needless
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import FormatError, IndexBusyError
-from steerdex.store.roots import Root, Rules, join, lineage
+from steerdex.store.roots import Root, Rules, lineage
 from steerdex.store.rows import Run
 from steerdex.store.snapshot import Snapshot, StaleSnapshotError
 from steerdex.store.writer import Writer
@@ -31,8 +32,8 @@ def merge(writer: Writer, other: Catalog) -> ScanReport:
                 runs = other.runs_in(segment.number)
             commit(writer, segment.read([run for run in runs if _is_new(run, writer.catalog)]))
         with snapshot.pinned(other), writer.transaction() as changes:
-            roots, theirs = RootTable(changes), list(RootMap(other.roots().values()))
-            _merge_roots(roots, theirs)
+            roots, theirs = RootTable(changes), RootMap(other.roots().values())
+            _merge_roots(roots, other, theirs)
             report = _merge_files(roots, other, theirs)
             dissolve_needless(roots, [root.path for root in theirs])
     except StaleSnapshotError:
@@ -49,27 +50,22 @@ def _is_new(run: Run, catalog: Catalog) -> bool:
     return all(own.layout != run.layout for own in catalog.runs_of(run.content, dead_too=True))
 
 
-def _merge_roots(roots: RootTable, theirs: list[Root]) -> None:
-    """Where both indexes cover a folder, no later scan may drop what either of them had."""
-    before = RootMap(roots)
-    for root in theirs:
-        own = roots.root_at(root.path)
-        rules, removed = root.rules, root.removed
-        if owner := before.owner(root.path):
-            rules = _either(owner.root.rules, rules)
-            removed = frozenset(
-                inner
-                for inner in removed | own.removed
-                if _is_removed(root, inner) and _is_removed(owner.root, join(owner.inner, inner))
-            )
-        roots.put(replace(own, rules=rules, removed=removed, mounts=own.mounts | root.mounts))
+def _merge_roots(roots: RootTable, other: Catalog, theirs: RootMap) -> None:
+    """Where both indexes have pictures, no later scan may drop what either of them had."""
+    ours, merged = RootMap(roots), {}
+    for path in sorted({root.path for root in (*ours, *theirs)}):
+        owners = (ours.owner(path), roots.catalog), (theirs.owner(path), other)
+        sides = [
+            it.as_root(0)
+            for it, catalog in owners
+            if it and (not it.inner or catalog.has_pictures(*it))
+        ]
+        merged[path] = reduce(_either, sides)
+    for path, root in merged.items():
+        roots.put(replace(root, number=roots.root_at(path).number, path=path))
 
 
-def _is_removed(root: Root, inner: bytes) -> bool:
-    return not root.removed.isdisjoint(lineage(inner))
-
-
-def _merge_files(roots: RootTable, other: Catalog, theirs: list[Root]) -> ScanReport:
+def _merge_files(roots: RootTable, other: Catalog, theirs: RootMap) -> ScanReport:
     report, numbered = ScanReport(), {root.number: root for root in roots}
     for root in theirs:
         for rows in other.files_under(root, b""):
@@ -86,8 +82,18 @@ def _merge_files(roots: RootTable, other: Catalog, theirs: list[Root]) -> ScanRe
     return report
 
 
-def _either(first: Rules, second: Rules) -> Rules:
-    """Rules that take whatever either takes."""
+def _either(first: Root, second: Root) -> Root:
+    """A root that takes whatever either takes."""
+    removed = frozenset(
+        inner
+        for inner in first.removed | second.removed
+        if all(root.removed.intersection(lineage(inner)) for root in (first, second))
+    )
+    rules = _either_rules(first.rules, second.rules)
+    return replace(first, rules=rules, removed=removed, mounts=first.mounts | second.mounts)
+
+
+def _either_rules(first: Rules, second: Rules) -> Rules:
     include = (*first.include, *second.include) if first.include and second.include else ()
     exclude = tuple(glob for glob in first.exclude if glob in second.exclude)
     return Rules(

@@ -10,7 +10,7 @@ from steerdex.indexer.walk import has_entries, holds_pictures
 from steerdex.store.catalog import Catalog
 from steerdex.store.database import CATALOG_NAME
 from steerdex.store.errors import UsageError
-from steerdex.store.roots import Root, lineage, relative_to
+from steerdex.store.roots import Root, is_within, lineage, relative_to, seen_from
 
 PathLike = str | os.PathLike[str]
 
@@ -45,6 +45,15 @@ class Scope(NamedTuple):
     @property
     def path(self) -> bytes:
         return self.root.locate(self.inner)
+
+    def as_root(self, number: int) -> Root:
+        """A root of its own, which remembers what its present root does about it."""
+        removed, mounts = (
+            frozenset(seen_from(it, self.inner) for it in paths if is_within(it, self.inner))
+            - {b""}
+            for paths in (self.root.removed, self.root.mounts)
+        )
+        return Root(number, self.path, self.root.rules, removed, mounts)
 
 
 def outermost(scopes: Iterable[Scope]) -> list[Scope]:

@@ -40,14 +40,8 @@ class RootTable(RootMap):
         outer = self.owner(path)
         if outer and not outer.inner:
             return outer.root
-        root = Root(next(self._numbers), path)
-        if outer:
-            removed, mounts = (
-                frozenset(seen_from(it, outer.inner) for it in paths if is_within(it, outer.inner))
-                - {b""}
-                for paths in (outer.root.removed, outer.root.mounts)
-            )
-            root = replace(root, rules=outer.root.rules, removed=removed, mounts=mounts)
+        number = next(self._numbers)
+        root = outer.as_root(number) if outer else Root(number, path)
         self.put(root)
         if outer:
             self.move_files(outer, path)

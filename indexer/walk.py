@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from steerdex.indexer.decoding import PICTURE_SUFFIXES
 from steerdex.indexer.patterns import matcher
@@ -39,6 +40,14 @@ class Listing:
     folder: bytes
     stamps: dict[bytes, bytes] = field(default_factory=dict)
     out_of_reach: set[bytes] = field(default_factory=set)  # there, but not to be opened now
+
+
+class _Turn(NamedTuple):
+    """A folder that waits to be listed."""
+
+    folder: bytes
+    parent_device: int | None  # None for a link, which is no mount point wherever it leads
+    is_behind_link: bool
 
 
 def has_picture_suffix(name: bytes) -> bool:
@@ -122,8 +131,9 @@ class Walk:
 
     def reaches(self, inner: bytes) -> bool:
         """Whether nothing on the way to a folder or file is left out, removed or excluded."""
-        way = lineage(inner if os.path.isdir(self.root.locate(inner)) else split(inner)[0])[1:]
-        return not is_left_out(inner) and all(map(self._enters, way))
+        locate = self.root.locate
+        way = lineage(inner if os.path.isdir(locate(inner)) else split(inner)[0])[1:]
+        return not is_left_out(inner) and all(self._enters(it, is_link(locate(it))) for it in way)
 
     def _single_file(self) -> Listing:
         (folder, name), path = split(self.start), self.root.locate(self.start)
@@ -137,15 +147,14 @@ class Walk:
     def _folders(self) -> Iterator[Listing]:
         # Only links can lead to a folder twice, and some shares give many folders one inode.
         linked: set[bytes] = set()
-        waiting: list[tuple[bytes, int | None, bool]] = [(self.start, None, False)]
+        way = lineage(self.start)[1:]
+        waiting = [_Turn(self.start, None, any(is_link(self.root.locate(it)) for it in way))]
         while waiting:
             folder, parent_device, is_behind_link = waiting.pop()
             path = self.root.locate(folder)
             try:
                 device = os.stat(path).st_dev
-                if is_link(path):
-                    is_behind_link = True
-                elif parent_device not in (None, device):
+                if parent_device not in (None, device):
                     self.mounts.add(folder)
                 if is_behind_link:
                     if (real := os.path.realpath(path)) in linked:
@@ -155,10 +164,14 @@ class Walk:
             except OSError as error:
                 self._fail(folder, error)
                 continue
-            waiting += [(inner, device, is_behind_link) for inner in sorted(folders, reverse=True)]
+            waiting += [
+                _Turn(inner, None if is_linked else device, is_behind_link or is_linked)
+                for inner, is_linked in sorted(folders, reverse=True)
+            ]
             yield listing
 
-    def _list(self, folder: bytes) -> tuple[Listing, list[bytes]]:
+    def _list(self, folder: bytes) -> tuple[Listing, list[tuple[bytes, bool]]]:
+        """A folder's files, and its subfolders with whether each is a link."""
         listing, folders, path = Listing(folder), [], self.root.locate(folder)
         own_name = os.path.basename(path).lower()
         is_choosy = bool(self.root.removed or self._others or self._include or self._exclude)
@@ -172,9 +185,9 @@ class Walk:
                         if name.endswith(_ICLOUD_STUB) and self._wants(join(folder, real_name)):
                             listing.out_of_reach.add(real_name)
                     elif entry.is_dir():
-                        inner = join(folder, name)
-                        if not _is_left_out_of(own_name, name.lower()) and self._enters(inner):
-                            folders.append(inner)
+                        subfolder = join(folder, name), is_link(entry)
+                        if not _is_left_out_of(own_name, name.lower()) and self._enters(*subfolder):
+                            folders.append(subfolder)
                     elif not is_library and (not is_choosy or self._wants(join(folder, name))):
                         self._note(listing, name, entry.stat)
                 except OSError as error:
@@ -211,11 +224,11 @@ class Walk:
     def _wants(self, inner: bytes) -> bool:
         return not self._passes_over(inner) and (not self._include or self._include(inner))
 
-    def _enters(self, folder: bytes) -> bool:
+    def _enters(self, folder: bytes, is_linked: bool) -> bool:
         path = self.root.locate(folder)
         if self._passes_over(folder) or _is_hidden_by_windows(path):
             return False
-        if not is_link(path):
+        if not is_linked:
             return True
         # A link's target is listed under its own name if the walk gets there anyway.
         target, top = os.path.realpath(path), os.path.realpath(self.root.path)
@@ -230,8 +243,8 @@ def _is_hidden_by_windows(path: bytes) -> bool:
     return False
 
 
-def is_link(path: bytes) -> bool:
+def is_link(path: bytes | os.DirEntry[bytes]) -> bool:
     """Whether a path is a symbolic link, or a junction on Windows."""
     if sys.platform == "win32" and os.path.lexists(path):
         return bool(os.lstat(path).st_reparse_tag & _WINDOWS_NAME_SURROGATE)
-    return os.path.islink(path)
+    return os.path.islink(path) if isinstance(path, bytes) else path.is_symlink()

@@ -1,0 +1,78 @@
+"""Adding through a real Dask cluster on the loopback interface."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from writing_support import (
+    assert_sound,
+    cheap_fit,  # noqa: F401
+    counts,
+    fill,
+    hits,
+    indexed,
+    no_decoding,
+    posix_only,
+    watching_reads,
+)
+
+from steerdex import Index, cluster
+from steerdex.store.errors import SteerdexError
+
+distributed = pytest.importorskip("distributed")
+
+
+@posix_only
+def test_a_worker_killed_midway_loses_no_picture():
+    fill("p", range(24))
+    Path("p/broken.png").write_bytes(b"no picture")
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        (address, victim), taken_along = min(client.run(os.getpid).items()), []
+
+        def kill_once_it_has_work():
+            give_up = time.monotonic() + 60
+            while not taken_along and time.monotonic() < give_up:
+                taken_along.extend(client.processing()[address])
+            os.kill(victim, signal.SIGKILL)
+
+        def freeze_midway(path):
+            if path.name == "18.png":
+                os.kill(victim, signal.SIGSTOP)
+                threading.Timer(0.2, kill_once_it_has_work).start()
+
+        with no_decoding(), watching_reads(freeze_midway):
+            report = Index().add("p", scheduler=local.scheduler_address)
+    assert taken_along and counts(report) == {"added": 24, "skipped": 1}
+    remote, here = Index(), Index("here")
+    assert here.add("p").skipped == report.skipped
+    remote.compact(), here.compact()
+    assert hits(remote) == hits(here)
+    assert hits(remote, method="kl") == hits(here, method="kl")
+    assert_sound(remote)
+
+
+def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    fill("p", [0])
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(SteerdexError, match=address):
+            indexed("p", scheduler=address)
+
+
+def test_without_dask_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    fill("p", [0])
+    with pytest.raises(SteerdexError, match=r"steerdex\[dask\]"):
+        indexed("p", scheduler="unused")

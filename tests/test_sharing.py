@@ -1,0 +1,128 @@
+"""Readers beside a writer, two writers, and an index that cannot be written."""
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from writing_support import (
+    assert_sound,
+    bound_by_permissions,
+    cheap_fit,  # noqa: F401
+    fill,
+    hits,
+    indexed,
+    names,
+    posix_only,
+    with_mode,
+)
+
+from steerdex import Index, searching
+from steerdex.store.errors import IndexBusyError, UsageError
+from steerdex.store.writer import Writer, writing
+
+
+def test_searches_during_add_and_compact_see_only_committed_states(monkeypatch):
+    fill("p", range(3))
+    index, reader = indexed("p"), Index()
+    states, seen, stop = [hits(Index(), [0])], [], threading.Event()
+    transaction = Writer.transaction
+
+    def noting(writer):
+        states.append(hits(Index(), [0]))
+        return transaction(writer)
+
+    def search():
+        while not stop.is_set():
+            seen.append(hits(reader, [0]))
+
+    monkeypatch.setattr(Writer, "transaction", noting)
+    with ThreadPoolExecutor(1) as pool:
+        searches = pool.submit(search)
+        try:
+            for kind in range(3, 6):
+                index.add(fill("p", [kind]))
+                index.remove(f"p/{kind - 3}.png")
+                index.compact()
+        finally:
+            stop.set()
+        searches.result()
+    states.append(hits(Index(), [0]))
+    assert seen and all(answer in states for answer in seen)
+
+
+def test_a_search_that_a_compaction_overtakes_starts_again(monkeypatch):
+    fill("p", range(3))
+    reader, rank, pending = indexed("p"), searching.Search.rank, ["p/0.png", "p/1.png"]
+
+    def overtaken(search, count):
+        if pending:
+            Index().remove(pending.pop()), Index().compact()
+        return rank(search, count)
+
+    monkeypatch.setattr(searching.Search, "rank", overtaken)
+    assert [hit.path.name for hit in hits(reader, [0])[0]] == ["2.png"]
+
+
+def test_a_second_writer_says_who_holds_the_index_and_readers_go_on(idx):
+    fill("p", [0])
+    index = indexed("p")
+    with writing(index.path) as writer, writer.transaction() as changes:
+        changes.drop_root(*changes.catalog.roots().values())
+        with pytest.raises(IndexBusyError, match=f"process {os.getpid()} "):
+            Index(wait=0).update()
+        assert len(idx("list", "--json").json) == 1
+
+
+def test_a_second_writer_waits_its_turn(caplog):
+    fill("p", [0]), fill("q", [1])
+    index = indexed("p")
+    with ThreadPoolExecutor(1) as pool:
+        with writing(index.path):
+            second = pool.submit(Index().add, "q")
+            while "Waiting for process" not in caplog.text:
+                assert not second.done()
+                threading.Event().wait(0.01)
+            assert index.count() == 1
+        assert second.result().added == 1
+
+
+def test_two_first_adds_at_once_make_one_index():
+    fill("p", [0]), fill("q", [1])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(indexed, ["p", "q"]))
+    assert names(Index()) == ["p/0.png", "q/1.png"]
+    assert_sound(Index())
+
+
+@posix_only
+def test_a_read_only_index_is_searched_and_not_written():
+    fill("a/p", range(2))
+    indexed("a/p", at="a/.idx")
+    os.rename("a", "b")
+    with with_mode(0o555, "b/.idx", *Path("b/.idx").rglob("*")):
+        found = bound_by_permissions("search", "b/p/0.png", "--paths", "--index", "b")
+        assert found.stdout.splitlines() == [os.path.abspath("b/p/1.png")]
+        assert bound_by_permissions("check", "--index", "b").returncode == 0
+        refused = bound_by_permissions("update", "--index", "b")
+    assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
+
+
+@posix_only
+def test_add_in_a_read_only_folder_stops_at_once_and_names_the_option():
+    fill("p", [0])
+    with with_mode(0o555, "."):
+        done = bound_by_permissions("add", "p")
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1 and "--index" in line
+
+
+@pytest.mark.parametrize("own", ["mine/notes.txt", "mine/data/segment-1.csv"])
+def test_a_folder_of_other_files_is_not_made_an_index(own):
+    fill("p", [0])
+    Path(own).parent.mkdir(parents=True)
+    Path(own).touch()
+    with pytest.raises(UsageError):
+        Index("mine").add("p")
+    assert [it for it in Path("mine").rglob("*") if it.is_file()] == [Path(own)]
