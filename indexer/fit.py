@@ -1,7 +1,7 @@
 """Fit the signature to a collection, without labels.
 
 Some differences between descriptors mean nothing: those between two halves of one picture,
-between a picture and its zoomed, relit or re-saved self, and between mutual nearest neighbours.
+between a picture and its zoomed, tilted, relit or re-saved self, and between mutual neighbours.
 They are whitened away, and the directions in which the collection still varies most are kept.
 """
 
@@ -13,12 +13,16 @@ import numpy as np
 
 from steerdex.indexer.neighbors import nearest_others
 from steerdex.indexer.signature import COLOUR, SPACES, Projection, unit_vectors
+from steerdex.indexer.symmetry import MIRROR, QUARTER_TURN, TRANSPOSE, reordering
 from steerdex.store.records import SIGNATURE_LENGTH, descriptors_of, halves_of
 
 _AXES = SIGNATURE_LENGTH - 1
-_PRIOR_WEIGHT = 1.4  # beside 1 for the halves and 1 for the neighbours
-_SHRINKAGE = 0.05  # of the mean eigenvalue
+_PRIOR_WEIGHT, _HALVES_WEIGHT, _NEIGHBOUR_WEIGHT = 2.25, 0.6, 1.0
+_SHRINKAGE = 0.06  # of the mean eigenvalue
+_UNIT = 0.7  # of a typical difference between halves. A signature ends in a constant 1 unit.
 _NEIGHBOURS = 3
+_NEIGHBOUR_AXES = 63
+_FARTHEST_NEIGHBOUR = 2.2
 _FEWEST_FOR_NEIGHBOURS = 100
 # Alone, a small collection would span too few axes, and its odd one out would rank high.
 _PADDED_SIZE = 256
@@ -42,20 +46,19 @@ def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
     points = np.concatenate([own, prior.descriptors[: max(0, _PADDED_SIZE - len(own))]])
     mean = points.mean(axis=0)
     variation = scatter_of(points - mean)
-    nuisances = [(_PRIOR_WEIGHT, prior.scatter), (1.0, scatter_of(halves_of(halves)))]
+    nuisances = [(_PRIOR_WEIGHT, prior.scatter), (_HALVES_WEIGHT, scatter_of(halves_of(halves)))]
 
     def solve(space: str) -> Projection:
         n = SPACES[space]
         nuisance = sum(weight * _with_unit_trace(part[:n, :n]) for weight, part in nuisances)
         axes = _principal_axes(variation[:n, :n], np.asarray(nuisance))
-        # The unit is a typical difference between halves. Signatures end in a constant 1 of it.
-        unit = np.sqrt(np.square(prior.halves[:, :n] @ axes).sum(axis=1).mean())
+        unit = _UNIT * np.sqrt(np.square(prior.halves[:, :n] @ axes).sum(axis=1).mean())
         axes = np.pad(axes / unit, ((0, 0), (0, 1)))
         return Projection(mean[:n], np.ascontiguousarray(axes, np.float16))
 
     if len(own) >= _FEWEST_FOR_NEIGHBOURS:
-        first, second = _mutual_neighbours(unit_vectors(solve(COLOUR).signatures(descriptors)))
-        nuisances.append((1.0, scatter_of(own[first] - own[second])))
+        first, second = _mutual_neighbours(own, solve(COLOUR))
+        nuisances.append((_NEIGHBOUR_WEIGHT, scatter_of(own[first] - own[second])))
     return {space: solve(space) for space in SPACES}
 
 
@@ -113,8 +116,21 @@ def _whitener(matrix: np.ndarray) -> np.ndarray:
     return out
 
 
-def _mutual_neighbours(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    nearest, _ = nearest_others(vectors, _NEIGHBOURS)
-    first, second = np.repeat(np.arange(len(vectors)), _NEIGHBOURS), nearest.ravel()
+def _mutual_neighbours(points: np.ndarray, projection: Projection) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs that are among each other's nearest, as they lie or turned or mirrored.
+
+    Where a collection shows its surfaces at any angle, such pairs teach the fit to ignore the
+    angle. Where it does not, few are found, and direction goes on telling surfaces apart.
+    """
+    mean, leading = projection.mean, projection.axes[:, :_NEIGHBOUR_AXES].astype(np.float32)
+    views = []
+    for turn in (None, QUARTER_TURN, MIRROR, TRANSPOSE):
+        # Each of these reorderings is its own inverse, so it can be applied to the axes instead.
+        projected = points @ (leading[reordering(turn)] if turn else leading) - mean @ leading
+        views.append(unit_vectors(np.pad(projected, ((0, 0), (0, 1)), constant_values=1)))
+    nearest, distances = nearest_others(views[0], _NEIGHBOURS, views[1:])
+    # One much farther than the nearest is more likely of another kind, in a collection of few each.
+    nearest[distances > _FARTHEST_NEIGHBOUR * distances[:, :1]] = -1
+    first, second = np.repeat(np.arange(len(points)), _NEIGHBOURS), nearest.ravel()
     mutual = (first < second) & (nearest[second] == first[:, None]).any(axis=1)
     return first[mutual], second[mutual]

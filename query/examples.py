@@ -1,5 +1,6 @@
 """A query picture, described in each of the variants that a search tries."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
 
 _ANGLES = range(15, 90, 15)  # quarter turns and mirroring fill the rest of the circle
+_CLOSE_UPS = (0.7, 0.5)  # of the width of a window, down to a quarter of its picture
 _GREY_TINT = 1  # level of chroma that rounding can leave in a grey picture
 _GREY_IMBALANCE = 0.02  # between the detail in R, G and B
 
@@ -64,15 +66,15 @@ def describe_example(
         _check_region(region, *picture.size)
     side = max(SIDE, settings.size)
     pixels = pixels_of(picture, box, side)
-    views = [pixels]
-    if any_rotation or close_up:
-        views += _other_views(pixels, box, side, any_rotation, close_up)
+    views = [pixels, *(_turned(pixels, box, side) if any_rotation else ())]
+    # A turned picture that was cut to hide its corners is a close-up too.
+    shares = _CLOSE_UPS if close_up else _CLOSE_UPS[:1] if any_rotation else ()
+    views += [_from_afar(view, share, side) for share in shares for view in views]
     if any_rotation:
+        # A half turn keeps a picture's statistics, and matters only for finding its copies.
+        views.append(pixels[::-1, ::-1])
         views = [
-            np.rot90(v, turns)
-            for view in views
-            for v in (view, view[:, ::-1])
-            for turns in range(4)
+            it for view in views for it in (view, view[::-1], np.rot90(view), view.swapaxes(0, 1))
         ]
     variants = empty_columns(settings, len(views))
     variants["keys"]["box"] = box
@@ -80,28 +82,26 @@ def describe_example(
     return Example(variants)
 
 
-def _other_views(
-    pixels: np.ndarray, box: Box, side: int, any_rotation: bool, close_up: bool
-) -> list[np.ndarray]:
-    views = []
-    if any_rotation:
-        # Turning blurs, so it is done at twice the size that will be described.
-        scale = 2 * side / max(box.width, box.height)
-        width, height = (max(2, round(length * scale)) for length in box[2:])
-        large = resize(pixels, width, height)
-        margin = side // 2 + abs(width - height) // 2
-        mirrored = Image.fromarray(
-            np.pad(large, ((margin,) * 2, (margin,) * 2, (0, 0)), "symmetric")
-        )
-        frame = (margin, margin, margin + width, margin + height)
-        views += [
-            np.asarray(mirrored.rotate(a, Image.Resampling.BICUBIC).crop(frame)) for a in _ANGLES
-        ]
-    if close_up:
-        for share in _CLOSE_UPS:
-            small = resize(pixels, n := round(side * share), n)
-            views.append(np.pad(small, ((0, side - n), (0, side - n), (0, 0)), "symmetric"))
-    return views
+def _turned(pixels: np.ndarray, box: Box, side: int) -> list[np.ndarray]:
+    """The picture at each angle within its own frame, with its corners filled by mirroring."""
+    # Turning blurs, so it is done at twice the size that will be described.
+    scale = 2 * side / max(box.width, box.height)
+    width, height = (max(2, round(length * scale)) for length in box[2:])
+    x, y = (math.ceil((math.hypot(width, height) - length) / 2) for length in (width, height))
+    mirrored = Image.fromarray(
+        np.pad(resize(pixels, width, height), ((y, y), (x, x), (0, 0)), "symmetric")
+    )
+
+    def turn(angle: int) -> np.ndarray:
+        turned = mirrored.rotate(angle, Image.Resampling.BICUBIC)
+        return np.asarray(turned.crop((x, y, x + width, y + height)))
+
+    return in_parallel(turn, _ANGLES)
 
 
-_CLOSE_UPS = (0.7, 0.5)
+def _from_afar(pixels: np.ndarray, share: float, side: int) -> np.ndarray:
+    """The picture as `share` of a view of more of the same."""
+    small = round(side * share)
+    return np.pad(
+        resize(pixels, small, small), ((0, side - small), (0, side - small), (0, 0)), "symmetric"
+    )

@@ -16,7 +16,7 @@ from steerdex.query.hits import MATCHES
 from steerdex.query.moments import moment_distances
 from steerdex.query.options import Options
 from steerdex.query.refinement import AGREEMENT_WEIGHT, agreement, log_gap
-from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
+from steerdex.query.shortlist import Candidates, best_pictures, scan
 from steerdex.query.steering import steer
 from steerdex.store.records import MOMENT_LEVELS
 from steerdex.store.snapshot import Snapshot
@@ -69,6 +69,8 @@ class Search:
         twins = self._twins
         same = candidates.contents[:, None] == twins.candidates.contents[twins.is_copy]
         matches[same.any(axis=1)] = _COPY
+        if self.liked < len(self.examples) and len(distances):
+            distances = distances + max(0, _BEYOND_COPIES - distances[0])
         ranking = Ranking(candidates, distances, divergences, matches)
         ranking = _joined(self._leading_copies, ranking)
         if self.options.only:
@@ -78,17 +80,19 @@ class Search:
     # The methods. Each gives candidates in order, their distances, and their divergences.
 
     def _auto(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
-        candidates = self._shortlist(max(count, REFINED))
+        # Several examples reach further than one.
+        refined = REFINED if len(self.examples) == 1 else 2 * REFINED
+        candidates = self._shortlist(max(count, refined))
         gaps, variants = self._gaps(candidates)
         distances = log_gap(gaps) + AGREEMENT_WEIGHT
         # With several variants, no single point of the graph is the query.
         if len(candidates.rows) and all(len(probes) == 1 for probes in self._probes):
-            vectors = unit_vectors(self.snapshot.signatures(self._space, candidates.rows[:REFINED]))
+            vectors = unit_vectors(self.snapshot.signatures(self._space, candidates.rows[:refined]))
             examples = unit_vectors(np.concatenate(self._probes))
-            distances[:, :REFINED] -= AGREEMENT_WEIGHT * agreement(examples, vectors)
+            distances[:, :refined] -= AGREEMENT_WEIGHT * agreement(examples, vectors)
         ranks = _BEYOND_COPIES + steer(distances, self.liked)
         order = np.arange(len(ranks))
-        order[:REFINED] = np.argsort(ranks[:REFINED], kind="stable")
+        order[:refined] = np.argsort(ranks[:refined], kind="stable")
         divergences = np.full(len(ranks), np.nan)
         if len(leaders := order[:LEADERS].copy()):
             forward, symmetric = self._both_ways(candidates.rows[leaders], variants[0, leaders])
@@ -131,7 +135,7 @@ class Search:
             moment_distances(self.snapshot, e.variants["moments"], levels, luma_only=luma_only)
             for e in self.examples
         ]
-        distances = steer(np.stack(each), self.liked)
+        distances = steer(each, self.liked)
         candidates = self._best(-distances, count)
         return candidates, distances[candidates.rows], np.full(len(candidates.rows), np.nan)
 
@@ -172,10 +176,7 @@ class Search:
 
     def _shortlist(self, count: int) -> Candidates:
         each = [scan(self.snapshot, lambda s: s.signatures(self._space), p) for p in self._probes]
-        if len(each) == 1:
-            return self._best(each[0], count)
-        gaps = 2 - np.stack(each) * (2 / FULL_SCORE)
-        return self._best(-steer(log_gap(gaps), self.liked), count)
+        return self._best(steer(each, self.liked), count)
 
     def _gaps(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """For each example and candidate, d² to the nearest variant, and which that is."""

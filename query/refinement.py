@@ -30,7 +30,7 @@ def agreement(examples: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     links = max(1, min(_LINKS, count // 4))
     memory = scratch((4 * count + LANES) * width + LANES * links)
     gaps, reach = memory[: 2 * count * width].reshape(2, count, width)
-    library.log_gaps(vectors, turned, count, width, GAP_FLOOR, gaps)
+    library.log_gaps(vectors, turned, *vectors.shape, width, GAP_FLOOR, gaps)
     rest, order = memory[2 * count * width :], np.zeros(count * links, np.int32)
     library.diffuse(gaps, count, width, links, _ONE_WAY, _HOPS, reach, rest, order)
     return np.einsum("ei,ci->ec", reach[: len(examples)], reach[len(examples) :]).clip(0, 1)

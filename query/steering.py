@@ -1,20 +1,15 @@
-"""Combine the distances to several examples into one."""
+"""Combine the distances to several examples into one, as Rocchio's relevance feedback does."""
 
 import numpy as np
 
-_PUSH = 1.0  # how far a candidate is sent back per unit that it is nearer to an unliked example
-_SOFTNESS = 1.0
+_UNLIKE_WEIGHT = 0.4
 
 
-def steer(distances: np.ndarray, liked: int) -> np.ndarray:
-    """`distances` has a row per example: the query and its `liked - 1` likes, then the unlikes."""
+def steer(distances: np.ndarray | list[np.ndarray], liked: int) -> np.ndarray:
+    """`distances` has a row per example: first `liked` that attract, then those that repel."""
     if len(distances) == 1:
         return distances[0]
-    likes = distances[:liked]
-    near = (likes.mean(axis=0) + likes.min(axis=0)) / 2
-    if liked == len(distances):
-        return near
-    return (
-        near
-        + _PUSH * np.logaddexp(0, (near - distances[liked:].min(axis=0)) / _SOFTNESS) * _SOFTNESS
-    )
+    combined = np.mean(distances[:liked], axis=0)
+    if liked < len(distances):
+        combined -= _UNLIKE_WEIGHT * np.mean(distances[liked:], axis=0)
+    return combined

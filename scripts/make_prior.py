@@ -5,6 +5,7 @@ collection. The pictures are dead leaves: shapes dropped at random until they co
 """
 
 import io
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,17 @@ from steerdex.store.settings import Settings
 
 PICTURES = 1500
 PADDING = 128  # descriptors that fill up a small collection
-RANK = 640
+RANK = 960
 CANVAS = 192
-WEIGHTS = {"halves": 0.3, "zoomed": 0.3, "relit": 0.5, "resaved": 0.3}
+WEIGHTS = {
+    "halves": 0.3,
+    "zoomed": 0.3,
+    "tilted": 0.3,
+    "farther": 0.4,
+    "relit": 0.5,
+    "dimmed": 0.15,
+    "resaved": 0.3,
+}
 
 
 def dead_leaves(random: np.random.Generator, grey: bool) -> Image.Image:
@@ -44,18 +53,34 @@ def dead_leaves(random: np.random.Generator, grey: bool) -> Image.Image:
     for polygon, colour in zip(polygons.view(float).tolist(), colours, strict=True):
         draw.polygon(polygon, fill=tuple(colour))
     pixels = np.asarray(image.filter(ImageFilter.GaussianBlur(random.uniform(0, 1.5))))
-    light = random.normal(0, random.uniform(0, 0.25), (3, 3)).astype(np.float32)
-    shading = np.exp(np.asarray(Image.fromarray(light).resize(image.size)))[..., None]
     noise = random.normal(0, random.uniform(0, 6), (CANVAS, CANVAS, 1))
-    image = Image.fromarray(to_bytes(pixels * shading + noise))
+    image = Image.fromarray(to_bytes(pixels * shading(random, random.uniform(0, 0.25)) + noise))
     return image.convert("L").convert("RGB") if grey else image
+
+
+def shading(random: np.random.Generator, strength: float) -> np.ndarray:
+    light = Image.fromarray(random.normal(0, strength, (3, 3)).astype(np.float32))
+    return np.exp(np.asarray(light.resize((CANVAS, CANVAS))))[..., None]
 
 
 def to_bytes(values: np.ndarray) -> np.ndarray:
     return values.clip(0, 255).round().astype(np.uint8)
 
 
-def versions(seed: int) -> dict[str, Image.Image]:
+def on_a_wall(
+    canvas: Image.Image, wall: np.ndarray, scale: float, random: np.random.Generator
+) -> Image.Image:
+    """The canvas as an object, a little askew and off centre."""
+    image = Image.fromarray(to_bytes(wall + random.normal(0, 1.5, (CANVAS, CANVAS, 1))))
+    thing = canvas.convert("RGBA").resize((round(CANVAS * scale),) * 2)
+    thing = thing.rotate(random.normal(0, 10), Image.Resampling.BICUBIC, expand=True)
+    x, y = ((CANVAS - thing.width) / 2 + random.normal(0, 8, 2)).astype(int).tolist()
+    image.paste(thing, (x, y), thing)
+    return image
+
+
+def pairs(seed: int) -> dict[str, tuple[Image.Image, Image.Image]]:
+    """A picture before and after each change that leaves it the same thing."""
     random = np.random.default_rng(seed)
     grey = random.random() < 0.3
     canvas = dead_leaves(random, grey)
@@ -63,34 +88,41 @@ def versions(seed: int) -> dict[str, Image.Image]:
 
     window = round(random.uniform(0.55, 0.85) * CANVAS)
     x, y = random.integers(0, CANVAS - window, 2).tolist()
+    middle = (SIDE // 8, SIDE // 8, SIDE - SIDE // 8, SIDE - SIDE // 8)
+    tilted = plain.rotate(random.normal(0, 12), Image.Resampling.BICUBIC)
+    wall = (random.uniform(60, 220) + random.normal(0, 0 if grey else 12, 3)) * shading(
+        random, 0.12
+    )
+    scales = random.uniform(0.5, 1.1) * np.array([1, random.uniform(0.45, 0.8)])
+    near, far = (on_a_wall(canvas, wall, scale, random) for scale in scales)
     gamma = np.exp(random.normal(0, 0.15))
-    gain = np.exp(random.normal(0, 0.2) + (0 if grey else random.normal(0, 0.06, 3)))
+    gain = np.exp(random.normal(0, 0.2) + random.normal(0, 0 if grey else 0.06, 3))
     side, file = round(SIDE * random.uniform(0.5, 1)), io.BytesIO()
     plain.resize((side, side)).save(file, "JPEG", quality=int(random.integers(50, 96)))
     return {
-        "plain": plain,
-        "zoomed": canvas.crop((x, y, x + window, y + window)),
-        "relit": Image.fromarray(to_bytes(255 * gain * (np.asarray(plain) / 255) ** gamma)),
-        "resaved": Image.open(file),
+        "zoomed": (plain, canvas.crop((x, y, x + window, y + window))),
+        "tilted": (plain.crop(middle), tilted.crop(middle)),
+        "farther": (near, far),
+        "relit": (
+            plain,
+            Image.fromarray(to_bytes(255 * gain * (np.asarray(plain) / 255) ** gamma)),
+        ),
+        "dimmed": (plain, Image.fromarray(to_bytes(np.asarray(plain) * random.uniform(0.25, 0.7)))),
+        "resaved": (plain, Image.open(file)),
     }
 
 
 def main() -> None:
-    records = [
-        {name: features_of(np.asarray(image), Settings()) for name, image in versions(seed).items()}
-        for seed in range(PICTURES)
-    ]
-
-    def column(version: str, name: str) -> np.ndarray:
-        return np.concatenate([record[version][name] for record in records])
-
-    plain, halves = column("plain", "descriptors"), column("plain", "halves")
-    differences = {"halves": halves_of(halves)}
-    for version in WEIGHTS.keys() - differences.keys():
-        differences[version] = descriptors_of(column(version, "descriptors")) - descriptors_of(
-            plain
-        )
-    parts = {name: scatter_of(differences[name].astype(float)) for name in WEIGHTS}
+    differences, plain = defaultdict(list), []
+    for seed in range(PICTURES):
+        for change, pair in pairs(seed).items():
+            before, after = (features_of(np.asarray(image), Settings()) for image in pair)
+            differences[change].append(
+                descriptors_of(after["descriptors"]) - descriptors_of(before["descriptors"])
+            )
+        plain.append(before)
+        differences["halves"].append(halves_of(before["halves"]))
+    parts = {name: scatter_of(np.concatenate(differences[name], dtype=float)) for name in WEIGHTS}
     scatter = sum(WEIGHTS[name] * part / np.trace(part) for name, part in parts.items())
 
     values, vectors = np.linalg.eigh(scatter)
@@ -100,8 +132,10 @@ def main() -> None:
         Path(__file__).parents[1] / "indexer" / "prior.npz",
         factor=np.round(factor / scales).astype(np.int8),
         factor_scales=scales.astype(np.float32),
-        descriptors=plain[:PADDING],
-        halves=halves[:PADDING],
+        **{
+            name: np.concatenate([it[name] for it in plain[:PADDING]])
+            for name in ("descriptors", "halves")
+        },
     )
 
 

@@ -4,23 +4,30 @@ docs/ranking.md gives every formula. The luma maps come first, so that a search 
 colour can use the front of the descriptor.
 """
 
+from steerdex.indexer.kernels import (
+    ALIGNMENTS,
+    BRIGHTNESS,
+    CHROMA_COUPLINGS,
+    CHROMA_MAGNITUDES,
+    CHROMATICITY,
+    MAGNITUDES,
+    PHASES,
+    RANKS,
+    RIDGES,
+    SKEWNESS,
+    SPARSITIES,
+    STEPS,
+    YCBCR,
+)
 from steerdex.native import LANES
 from steerdex.native.arithmetic import log
 from steerdex.native.compiler import Floats, compiled
 from steerdex.native.simd import Lanes, at, evens, fma, load, magnitude, odds, splat, sqrt, store
-from steerdex.store.records import GRID, LUMA_MAPS, ORIENTATIONS, RING_SIDES, SIDE
+from steerdex.store.records import GRID, ORIENTATIONS, RING_SIDES, SIDE
 
 CELLS = GRID * GRID
 AREA = SIDE * SIDE
 WORK_PLANES = 12  # of AREA floats each
-
-# The number of the first map of each kind.
-BRIGHTNESS, MAGNITUDES, PHASES, SKEWNESS, RANKS, RIDGES, ALIGNMENTS, SPARSITIES = (
-    0, 1, 21, 25, 26, 30, 38, 41,
-)  # fmt: skip
-YCBCR, CHROMATICITY, CHROMA_MAGNITUDES, CHROMA_COUPLINGS, STEPS = (
-    LUMA_MAPS + first for first in (0, 3, 5, 13, 19)
-)
 
 NOISE = 0.5  # in grey levels: what is fainter than this is rounding, not texture
 SOFT_STEP = 2  # in grey levels: a difference of this size counts as half a sign

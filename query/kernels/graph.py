@@ -17,15 +17,14 @@ from steerdex.native.simd import (
     store,
     total,
 )
-from steerdex.store.records import SIGNATURE_LENGTH
 
 
 @export
 def log_gaps(
-    vectors: Floats, turned: Floats, count: int, width: int, floor: float, out: Floats
+    vectors: Floats, turned: Floats, count: int, length: int, width: int, floor: float, out: Floats
 ) -> None:
     """log(d² + floor) between unit vectors. `turned` is their transpose, padded to `width`."""
-    multiply(vectors, turned, out, count, SIGNATURE_LENGTH, width)
+    multiply(vectors, turned, out, count, length, width)
     for i in range(0, count * width, LANES):
         store(out, i, log(maximum(2 - 2 * load(out, i), 0) + floor))
 
