@@ -49,7 +49,8 @@ def remote_extractor(
                 f"the cluster at {address} failed ({error!r}); mend it and add again"
             ) from error
 
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GiB"}):
+    large_files = dask.config.set({"distributed.admin.large-graph-warning-threshold": "8GiB"})
+    with large_files, _without_tracebacks(), client:
         if not client.nthreads():
             logging.getLogger("steerdex").warning("Waiting for a worker to join %s", address)
             client.wait_for_workers(1)
@@ -58,6 +59,21 @@ def remote_extractor(
             extract_remotely,
             jobs or min(_MOST_IN_FLIGHT, _IN_FLIGHT_PER_THREAD * max(1, threads)),
         )
+
+
+@contextmanager
+def _without_tracebacks() -> Iterator[None]:
+    """A client that has lost its scheduler logs one, beside the error that the caller gets."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logger = logging.getLogger("distributed.client")
+    logger.addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_plain)
 
 
 def _extract_as(

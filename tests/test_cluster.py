@@ -27,14 +27,18 @@ from steerdex.store.errors import SteerdexError
 distributed = pytest.importorskip("distributed")
 
 
+def local_cluster(**options):
+    return distributed.LocalCluster(
+        threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", **options
+    )
+
+
 @posix_only
 def test_a_worker_killed_midway_loses_no_picture():
     fill("p", range(24))
     Path("p/broken.png").write_bytes(b"no picture")
     with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as local,
+        local_cluster(n_workers=2) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
         (address, victim), taken_along = min(client.run(os.getpid).items()), []
@@ -59,6 +63,18 @@ def test_a_worker_killed_midway_loses_no_picture():
     assert hits(remote) == hits(here)
     assert hits(remote, method="kl") == hits(here, method="kl")
     assert_sound(remote)
+
+
+def test_a_lost_scheduler_stops_the_run_and_what_was_done_is_kept(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
+    fill("p", range(4))
+    with (
+        local_cluster(n_workers=1, processes=False, protocol="tcp") as local,
+        watching_reads(lambda path: path.name == "2.png" and local.close()),
+        pytest.raises(SteerdexError, match="add again"),
+    ):
+        Index().add("p", scheduler=local.scheduler_address, jobs=1)
+    assert counts(Index().add("p")) == {"unchanged": 2, "added": 2}
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
