@@ -63,8 +63,8 @@ class Index:
     def __repr__(self) -> str:
         return f"Index({str(self.path)!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Index, (self.path,)
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_snapshot": None}
 
     @classmethod
     def init(cls, path: PathLike | None = None, preset: str = "default", **changes: Any) -> "Index":
@@ -252,6 +252,10 @@ class Index:
         if skip < 0 or (limit or 0) < 0:
             raise UsageError(f"skip and limit cannot be negative, as {skip} and {limit} are")
         return self._reading(partial(inspecting.entries, under=under, skip=skip, limit=limit))
+
+    def folders(self) -> dict[Path, int]:
+        """Every indexed folder, and how many searchable files lie at or below it."""
+        return self._reading(inspecting.folders)
 
     def files(self, id: str) -> builtins.list[Entry]:
         """The files that have a hit's or an entry's `id`."""

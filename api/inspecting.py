@@ -1,6 +1,7 @@
 """What an index holds: its files, its totals, its vectors and its duplicates."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from steerdex.indexer.signature import COLOUR, unit_vectors
 from steerdex.places import PathLike, RootMap, Scope, as_path, is_online
 from steerdex.reports import DuplicateGroup, Entry, Neighbors, RootStatus, Status, Vectors
 from steerdex.store.catalog import Catalog, PictureRow
-from steerdex.store.errors import SteerdexError, UsageError
+from steerdex.store.errors import UsageError
 from steerdex.store.records import descriptors_of
 from steerdex.store.roots import Root
 from steerdex.store.settings import FORMAT_VERSION
@@ -26,9 +27,7 @@ def scopes_under(catalog: Catalog, under: PathLike | None) -> list[Scope]:
     else:
         scopes = roots.covering(roots.canonical(under))
         if not any(catalog.pictures(*scope, limit=1) for scope in scopes):
-            raise SteerdexError(
-                f"nothing under {under} is in the index; `idx status` shows its roots"
-            )
+            raise UsageError(f"nothing under {under} is in the index; `idx status` shows its roots")
     return sorted(scopes, key=lambda scope: scope.path)
 
 
@@ -71,6 +70,26 @@ def count(snapshot: Snapshot, catalog: Catalog, under: PathLike | None) -> int:
         return sum(_picture_count(snapshot, catalog, it) for it in scopes_under(catalog, under))
 
 
+def folders(snapshot: Snapshot, catalog: Catalog) -> dict[Path, int]:
+    def count_all() -> dict[Path, int]:
+        with snapshot.pinned(catalog):
+            found = [(root, catalog.folder_counts(root)) for root in catalog.roots().values()]
+        tops = {root.path for root, _ in found}
+        totals: Counter[bytes] = Counter()
+        for root, counts in found:
+            for folder, pictures in counts:
+                chain = [root.locate(folder)]
+                while (parent := os.path.dirname(chain[-1])) != chain[-1]:
+                    chain.append(parent)
+                outermost = max(at for at, path in enumerate(chain) if path in tops)
+                # A root that is a single file is no folder.
+                first = int(not folder and os.path.isfile(root.path))
+                totals.update(dict.fromkeys(chain[first : max(first, outermost) + 1], pictures))
+        return {as_path(path): totals[path] for path in sorted(totals)}
+
+    return dict(snapshot.remember("folders", count_all))
+
+
 def _picture_count(snapshot: Snapshot, catalog: Catalog, scope: Scope) -> int:
     key = "count", scope.root.number, scope.inner
     return snapshot.remember(key, lambda: catalog.picture_count(*scope))
@@ -96,6 +115,7 @@ def status(snapshot: Snapshot, catalog: Catalog) -> Status:
     return Status(
         path=catalog.folder,
         format_version=FORMAT_VERSION,
+        generation=snapshot.generation,
         settings=snapshot.settings,
         roots=roots,
         pictures=sum(root.pictures for root in roots),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steerdex.indexer.walk import is_offline
 from steerdex.query.hits import Hit
 from steerdex.store.settings import Settings
 
@@ -57,6 +58,10 @@ class Entry:
     height: int
     size: int  # in bytes
 
+    @property
+    def offline(self) -> bool:
+        return is_offline(self.path)
+
 
 class DuplicateGroup(NamedTuple):
     files: list[Entry]  # the best copy first: the most pixels, then the most bytes
@@ -83,6 +88,7 @@ class RootStatus(NamedTuple):
 class Status(NamedTuple):
     path: Path
     format_version: int
+    generation: str  # changes with every commit
     settings: Settings
     roots: list[RootStatus]
     pictures: int

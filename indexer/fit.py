@@ -26,6 +26,9 @@ _FARTHEST_NEIGHBOUR = 2.2
 _FEWEST_FOR_NEIGHBOURS = 100
 # Alone, a small collection would span too few axes, and its odd one out would rank high.
 _PADDED_SIZE = 256
+_PADDING_WEIGHT = 5
+# Fewer pictures than this mostly teach their own noise, so the generated ones count for more.
+_TRUSTED_SIZE = 450
 
 _SPARE_AXES = 33  # carried along, so that the last wanted ones converge too
 _ITERATIONS = 2
@@ -43,10 +46,16 @@ class _Prior(NamedTuple):
 def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
     """A projection for each space, from rows of the "descriptors" and "halves" columns."""
     prior, own = _prior(), descriptors_of(descriptors)
-    points = np.concatenate([own, prior.descriptors[: max(0, _PADDED_SIZE - len(own))]])
-    mean = points.mean(axis=0)
-    variation = scatter_of(points - mean)
-    nuisances = [(_PRIOR_WEIGHT, prior.scatter), (_HALVES_WEIGHT, scatter_of(halves_of(halves)))]
+    trust = min(1, len(own) / _TRUSTED_SIZE) ** 1.5
+    padding = prior.descriptors[: max(0, _PADDED_SIZE - len(own))]
+    mean = np.concatenate([own, padding]).mean(axis=0)
+    variation = scatter_of(own - mean)
+    if trust < 1:
+        variation += _PADDING_WEIGHT * (1 - trust) * scatter_of(prior.descriptors - mean)
+    nuisances = [
+        (_PRIOR_WEIGHT, prior.scatter),
+        (trust * _HALVES_WEIGHT, scatter_of(halves_of(halves))),
+    ]
 
     def solve(space: str) -> Projection:
         n = SPACES[space]
@@ -58,7 +67,7 @@ def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
 
     if len(own) >= _FEWEST_FOR_NEIGHBOURS:
         first, second = _mutual_neighbours(own, solve(COLOUR))
-        nuisances.append((_NEIGHBOUR_WEIGHT, scatter_of(own[first] - own[second])))
+        nuisances.append((trust * _NEIGHBOUR_WEIGHT, scatter_of(own[first] - own[second])))
     return {space: solve(space) for space in SPACES}
 
 

@@ -12,11 +12,14 @@ from steerdex.store.records import GRID, Columns
 from steerdex.store.snapshot import Snapshot
 
 CODE_COSINE = 0.95
-GRADIENT_COSINE = 0.85
+GRADIENT_COSINE = 0.8
 
-# In grey levels. Re-saving moves a miniature's cell by less, the more pixels the cell holds.
-_LUMA_SLACK, _LUMA_SLACK_PER_CELL = 6.0, 60.0
-_TINT_SLACK, _TINT_SLACK_PER_CELL = 3.0, 12.0
+# The mean differences that re-saving causes, in grey levels: a part that it always may, and a part
+# for each cell of the miniature per pixel of the picture, since small pictures suffer more.
+_LUMA_SLACK = (4.0, 16.0)
+_TINT_SLACK = (1.5, 4.0)
+# One cell may differ by rounding, by a multiple of the mean, and at an edge by a slight shift.
+_CELL_ROUNDING, _CELL_PER_MEAN, _CELL_PER_EDGE = 3.0, 8.0, 0.2
 _MOST_SUSPECTS = 2000
 
 
@@ -24,12 +27,12 @@ class Likeness(NamedTuple):
     """Of pairs of pictures."""
 
     mismatch: np.ndarray  # 1 - the cosine of their luma gradients
-    same_layout: np.ndarray
     is_copy: np.ndarray
+    is_recoloured: np.ndarray  # the same layout in other colours
 
 
 class Twins(NamedTuple):
-    """The pictures with the query's layout, the closest first."""
+    """The query's copies, then its recoloured twins, the closest first."""
 
     candidates: Candidates
     mismatch: np.ndarray
@@ -44,20 +47,37 @@ def likeness(first: np.ndarray, second: np.ndarray, shortest_sides: np.ndarray) 
     cosine = (steps_a * steps_b).sum(axis=1) / np.maximum(lengths, 1)
     same_layout = cosine >= GRADIENT_COSINE
     coarseness = GRID / shortest_sides
-    # One cell that differs is a part or a defect that only one of two frames has.
-    luma_gap = np.abs(a - b).max(axis=(1, 2))
-    tint_gap = np.abs(first["tint"].astype(np.float32) - second["tint"]).mean(axis=(1, 2, 3))
-    is_copy = (
-        same_layout
-        & (luma_gap <= _LUMA_SLACK + _LUMA_SLACK_PER_CELL * coarseness)
-        & (tint_gap <= _TINT_SLACK + _TINT_SLACK_PER_CELL * coarseness)
-    )
-    return Likeness(np.maximum(1 - cosine, 0), same_layout, is_copy)
+    same_luma = _agree(a[:, None], b[:, None], _LUMA_SLACK, coarseness)
+    tints = first["tint"].astype(np.float32), second["tint"].astype(np.float32)
+    same_tint = _agree(*tints, _TINT_SLACK, coarseness)
+    mismatch = np.maximum(1 - cosine, 0)
+    return Likeness(mismatch, same_layout & same_luma & same_tint, same_layout & ~same_tint)
+
+
+def _agree(
+    first: np.ndarray, second: np.ndarray, slack: tuple[float, float], coarseness: np.ndarray
+) -> np.ndarray:
+    """Whether planes of shape (pair, channel, y, x) differ by no more than re-saving explains."""
+    gaps = np.abs(first - second)
+    mean = gaps.mean(axis=(1, 2, 3))
+    # A cell that stands out is a part, a defect or a colour that only one of the two has.
+    worst = (gaps - _CELL_PER_EDGE * _edges(first + second) / 2).max(axis=(1, 2, 3))
+    is_near = mean <= slack[0] + slack[1] * coarseness
+    return is_near & (worst <= _CELL_ROUNDING + _CELL_PER_MEAN * mean)
 
 
 def _gradients(luma: np.ndarray) -> np.ndarray:
     steps = [np.diff(luma, axis=axis).reshape(-1, GRID * (GRID - 1)) for axis in (1, 2)]
     return np.concatenate(steps, axis=1)
+
+
+def _edges(planes: np.ndarray) -> np.ndarray:
+    """Each cell's largest step to a neighbour across, plus its largest step to one down."""
+    edges = np.zeros_like(planes)
+    for values, out in ((planes, edges), (planes.swapaxes(2, 3), edges.swapaxes(2, 3))):
+        steps = np.abs(np.diff(values, prepend=values[..., :1], append=values[..., -1:]))
+        out += np.maximum(steps[..., :-1], steps[..., 1:])
+    return edges
 
 
 def shortest_sides(keys: np.ndarray) -> np.ndarray:
@@ -78,9 +98,9 @@ def find_twins(snapshot: Snapshot, variants: Columns, barred: np.ndarray) -> Twi
         axis=1
     )
     sides = np.minimum(shortest_sides(found.keys), shortest_sides(variants["keys"])[variant])
-    mismatch, same_layout, is_copy = likeness(
+    mismatch, is_copy, is_recoloured = likeness(
         variants["miniatures"][variant], snapshot.take("miniatures", found.rows), sides
     )
     order = np.lexsort((mismatch, ~is_copy))
-    order = order[same_layout[order]]
+    order = order[(is_copy | is_recoloured)[order]]
     return Twins(found.pick(order), mismatch[order], is_copy[order])

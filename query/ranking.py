@@ -25,7 +25,7 @@ REFINED = 200  # pictures, whatever `top` is, so that a longer list starts like 
 LEADERS = 20  # whose trees `auto` reads
 DIVERGENCE_WEIGHT = 0.05
 KL_SHORTLIST = 2000
-CLOSE_GAP = 0.375  # the d² between signatures up to which a hit is close
+CLOSE_GAP = 0.4  # the d² between signatures up to which a hit is close
 
 _COPY, _CLOSE, _LOOSE = range(len(MATCHES))
 _BEYOND_COPIES = 1 - GRADIENT_COSINE

@@ -142,6 +142,10 @@ class Catalog(Database):
     def picture_count(self, root: Root, inner: bytes = b"") -> int:
         return self._within(f"SELECT count(*) FROM {_WITH_RECORD} WHERE {{}}", root, inner)[0][0]
 
+    def folder_counts(self, root: Root) -> list[tuple[bytes, int]]:
+        query = f"SELECT folder, count(*) FROM {_WITH_RECORD} WHERE root_id = ? GROUP BY folder"
+        return self._all(query, (root.number,))
+
     def files_lacking_records(self) -> list[FileRow]:
         """Pictures with fewer layouts than their root asks for, as after damage."""
         query = f"SELECT {_FILE} FROM files WHERE +content NOT NULL AND {LACKS_RECORDS}"

@@ -1,18 +1,14 @@
 """The JSON API, as docs/web.md describes it. No request names a file: pictures go by id."""
 
 import io
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
 from flask import Blueprint, Response, request
 
-from steerdex import Entry, Hit, Index, SteerdexError, Stored, UnknownPictureError, UsageError
+from steerdex import Entry, Hit, Index, Stored, UnknownPictureError
 from steerdex.cli.copies import kind_of, spare_bytes
 from steerdex.cli.web import parameters
-from steerdex.cli.web.folders import Folders, version_of
 from steerdex.cli.web.uploads import MOST_UPLOAD_BYTES, PREFIX, Upload, Uploads
 from steerdex.query.hits import CHANNELS
 
@@ -31,7 +27,6 @@ class Api:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._uploads = Uploads()
-        self._folders = Folders(index)
 
     def blueprint(self) -> Blueprint:
         api = Blueprint("api", __name__)
@@ -55,20 +50,22 @@ class Api:
                 {"path": str(root.path), "online": root.online, "pictures": root.pictures}
                 for root in status.roots
             ],
-            "version": version_of(status),
+            "version": status.generation + "".join(str(int(it.online)) for it in status.roots),
             "upload_limit": MOST_UPLOAD_BYTES,
         }
 
     def folders(self) -> Json:
-        found = self._folders.containing(request.args.get("containing", ""))
-        shown = [{"path": path, "pictures": count} for path, count in found[_page()]]
+        text = request.args.get("containing", "").casefold()
+        found = [it for it in self._index.folders().items() if text in str(it[0]).casefold()]
+        # Shallow ones first, so that a list which is cut short still spans the collection.
+        found.sort(key=lambda it: len(it[0].parts))
+        shown = [{"path": str(path), "pictures": count} for path, count in found[_page()]]
         return {"total": len(found), "folders": shown}
 
     def pictures(self) -> Json:
-        page = _page()
-        with _in_folder() as under:
-            entries = self._index.list(under, page.start, page.stop - page.start)
-            return {"total": self._index.count(under), "pictures": list(map(_plain, entries))}
+        page, under = _page(), parameters.folder()
+        entries = self._index.list(under, page.start, page.stop - page.start)
+        return {"total": self._index.count(under), "pictures": list(map(_plain, entries))}
 
     def picture(self, id: str) -> Json:
         if id.startswith(PREFIX):
@@ -98,18 +95,17 @@ class Api:
         like, unlike = (
             list(map(self._query, request.args.getlist(it))) for it in ("like", "unlike")
         )
-        with _in_folder() as under:
-            hits = self._index.search(
-                query,
-                parameters.number("top", 10, 1, MOST_ITEMS),
-                only=request.args.get("only") or None,
-                under=under,
-                like=like,
-                unlike=unlike,
-                region=parameters.box("region"),
-                any_rotation=parameters.switch("any_rotation"),
-                ignore_color=parameters.switch("ignore_color"),
-            )
+        hits = self._index.search(
+            query,
+            parameters.number("top", 10, 1, MOST_ITEMS),
+            only=request.args.get("only") or None,
+            under=parameters.folder(),
+            like=like,
+            unlike=unlike,
+            region=parameters.box("region"),
+            any_rotation=parameters.switch("any_rotation"),
+            ignore_color=parameters.switch("ignore_color"),
+        )
         return {"hits": list(map(_plain, hits))}
 
     def explain(self) -> Json:
@@ -147,18 +143,6 @@ class Api:
         return file.getvalue()
 
 
-@contextmanager
-def _in_folder() -> Iterator[str | None]:
-    """The folder asked for. The index refuses an unknown one with its plainest error."""
-    under = parameters.folder()
-    try:
-        yield under
-    except SteerdexError as error:
-        if under and type(error) is SteerdexError:
-            raise UsageError(str(error)) from error
-        raise
-
-
 def _page() -> slice:
     skip = parameters.number("skip", 0)
     return slice(skip, skip + parameters.number("limit", 100, most=MOST_ITEMS))
@@ -170,7 +154,7 @@ def _plain(record: Entry | Hit) -> Json:
 
 
 def _file(entry: Entry) -> Json:
-    return _plain(entry) | {"offline": not os.path.exists(entry.path)}
+    return _plain(entry) | {"offline": entry.offline}
 
 
 def _jpeg(data: bytes, caching: str) -> Response:
