@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from steerdex.fitting import (
-    publish_provisional_fit,
     publish_signatures,
+    publish_starting_fit,
     read_fit,
     refit,
     refit_if_stale,
@@ -71,7 +71,7 @@ def _mend_segments(writer: Writer, snapshot: Snapshot, damage: dict[MappedFile, 
         # A search could still use the sound part of it, and with the stand-in's signatures.
         with writer.transaction() as changes:
             changes.set_state(fit=replace(fit, name=_NO_FIT).to_json())
-        fit = publish_provisional_fit(writer, [])
+        fit = publish_starting_fit(writer)
     for segment in snapshot.segments:
         if segment.file in damage:
             runs = writer.catalog.runs_in(segment.number)

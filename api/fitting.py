@@ -5,18 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import xxhash
 
-from steerdex.indexer.fit import fit
+from steerdex.indexer.fit import fit, starting_fit
 from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store.files import Manifest, MappedFile, publish
-from steerdex.store.records import empty_columns
 from steerdex.store.rows import Run
-from steerdex.store.segments import Records, descriptors_in
-from steerdex.store.settings import Settings
+from steerdex.store.segments import descriptors_in
 from steerdex.store.writer import Writer
 
 SAMPLE_SIZE = 4096  # the lowest content hashes: the same sample in whatever order they came
 _STALE_SHARE = 1 / 16  # of the sample, changed since the last fit
-_PROVISIONAL_SIZE = 64
 _SAMPLE = "sample"
 
 Projections = dict[str, Projection]
@@ -27,13 +24,9 @@ def read_fit(writer: Writer, manifest: Manifest) -> Projections:
     return {space: Projection.read(file, space) for space in SPACES}
 
 
-def publish_provisional_fit(writer: Writer, batch: Sequence[Records]) -> Manifest:
-    """A quick fit that makes a first commit searchable. It is stale from the start."""
-    parts = [empty_columns(Settings(), 0), *(it.columns for it in batch[:_PROVISIONAL_SIZE])]
-    descriptors, halves = (
-        np.concatenate([part[name][:1] for part in parts]) for name in ("descriptors", "halves")
-    )
-    return _publish_fit(writer, fit(descriptors, halves), np.empty(0, "<u8"))
+def publish_starting_fit(writer: Writer) -> Manifest:
+    """Makes a first commit searchable at no cost. It has no sample, so it is stale at once."""
+    return _publish_fit(writer, starting_fit(), np.empty(0, "<u8"))
 
 
 def publish_signatures(writer: Writer, projections: Projections, segment: Manifest) -> Manifest:

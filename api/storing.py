@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from steerdex.fitting import publish_provisional_fit, publish_signatures, read_fit, refit
+from steerdex.fitting import publish_signatures, publish_starting_fit, read_fit, refit
 from steerdex.inspecting import size_on_disk
 from steerdex.reports import CompactReport
 from steerdex.store.files import Manifest
@@ -27,7 +27,7 @@ def commit(
     """Publish `batch` as a segment, then make it, `files` and the replacement true at once."""
     if batch:
         current = writer.catalog.state().fit
-        fit = fit or current or publish_provisional_fit(writer, batch)
+        fit = fit or current or publish_starting_fit(writer)
         segment = publish_segment(writer.data, batch)
         signatures = publish_signatures(writer, read_fit(writer, fit), segment)
     with writer.transaction() as changes:

@@ -38,7 +38,7 @@ def main() -> None:
     add("--camera", type=Path, help="a folder of camera JPEGs")
     add("--camera-files", type=int, default=1000, help="made from those; default: %(default)s")
     add("--large", type=int, default=1_000_000, help="pictures; `update` takes a tenth of them")
-    add("--only", action="append", choices=ROWS, help="a row to run; repeatable")
+    add("--only", nargs="+", choices=ROWS, help="the rows to run")
     given = parser.parse_args()
     chosen, large, tenth = given.only or ROWS, given.large, given.large // 10
     if "camera" in chosen and not given.camera:

@@ -6,7 +6,7 @@ They are whitened away, and the directions in which the collection still varies 
 """
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,9 @@ from steerdex.indexer.neighbors import nearest_others
 from steerdex.indexer.signature import COLOUR, SPACES, Projection, unit_vectors
 from steerdex.indexer.symmetry import MIRROR, QUARTER_TURN, TRANSPOSE, reordering
 from steerdex.store.records import SIGNATURE_LENGTH, descriptors_of, halves_of
+
+PRIOR_FILE = Path(__file__).with_name("prior.npz")
+STARTING_FIT_FILE = Path(__file__).with_name("starting_fit.npz")
 
 _AXES = SIGNATURE_LENGTH - 1
 _PRIOR_WEIGHT, _HALVES_WEIGHT, _NEIGHBOUR_WEIGHT = 2.25, 0.6, 1.0
@@ -71,6 +74,12 @@ def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
     return {space: solve(space) for space in SPACES}
 
 
+def starting_fit() -> dict[str, Projection]:
+    """What `fit` gives for no pictures, as scripts/make_prior.py stored it."""
+    with np.load(STARTING_FIT_FILE) as stored:
+        return {it: Projection(stored[f"{it}_mean"], stored[f"{it}_axes"]) for it in SPACES}
+
+
 def scatter_of(differences: np.ndarray) -> np.ndarray:
     return differences.T @ differences
 
@@ -82,7 +91,7 @@ def _with_unit_trace(scatter: np.ndarray) -> np.ndarray:
 
 @cache
 def _prior() -> _Prior:
-    with (files("steerdex.indexer") / "prior.npz").open("rb") as file, np.load(file) as stored:
+    with np.load(PRIOR_FILE) as stored:
         factor = stored["factor"] * stored["factor_scales"]
         return _Prior(
             scatter_of(factor), descriptors_of(stored["descriptors"]), halves_of(stored["halves"])

@@ -1,4 +1,4 @@
-"""Make indexer/prior.npz from generated pictures: `python scripts/make_prior.py`.
+"""Make the package's prior and starting fit. Run it in an editable install.
 
 The prior tells the fit which changes of a descriptor mean nothing, before it has seen a
 collection. The pictures are dead leaves: shapes dropped at random until they cover the frame.
@@ -6,13 +6,12 @@ collection. The pictures are dead leaves: shapes dropped at random until they co
 
 import io
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from steerdex.indexer.features import features_of
-from steerdex.indexer.fit import scatter_of
+from steerdex.indexer.fit import PRIOR_FILE, STARTING_FIT_FILE, fit, scatter_of
 from steerdex.store.records import SIDE, descriptors_of, halves_of
 from steerdex.store.settings import Settings
 
@@ -129,7 +128,7 @@ def main() -> None:
     factor = (vectors[:, -RANK:] * np.sqrt(PICTURES * values[-RANK:])).T
     scales = np.abs(factor).max(axis=1, keepdims=True) / 127
     np.savez(
-        Path(__file__).parents[1] / "indexer" / "prior.npz",
+        PRIOR_FILE,
         factor=np.round(factor / scales).astype(np.int8),
         factor_scales=scales.astype(np.float32),
         **{
@@ -137,6 +136,9 @@ def main() -> None:
             for name in ("descriptors", "halves")
         },
     )
+    projections = fit(before["descriptors"][:0], before["halves"][:0])
+    datasets = [it for space, own in projections.items() for it in own.datasets(space).items()]
+    np.savez(STARTING_FIT_FILE, **{name: array for name, [array] in datasets})
 
 
 if __name__ == "__main__":
