@@ -14,6 +14,7 @@ from steerdex.store.writer import Writer
 
 SAMPLE_SIZE = 4096  # the lowest content hashes: the same sample in whatever order they came
 _STALE_SHARE = 1 / 16  # of the sample, changed since the last fit
+_POLLED = 768  # of the sample, which are enough to tell that share
 _SAMPLE = "sample"
 
 Projections = dict[str, Projection]
@@ -37,8 +38,8 @@ def publish_signatures(writer: Writer, projections: Projections, segment: Manife
 
 def refit_if_stale(writer: Writer) -> None:
     if manifest := writer.catalog.state().fit:
-        old = MappedFile(writer.data, manifest).verified(_SAMPLE, "<u8")
-        new = _identities(writer.catalog.lowest_runs(SAMPLE_SIZE))
+        old = MappedFile(writer.data, manifest).verified(_SAMPLE, "<u8")[:_POLLED]
+        new = _identities(writer.catalog.lowest_runs(_POLLED))
         size = max(len(old), len(new))
         if size - len(np.intersect1d(old, new, assume_unique=True)) > _STALE_SHARE * size:
             refit(writer)

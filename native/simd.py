@@ -228,5 +228,17 @@ def dot_bytes(_: Any, first: Any, second: Any, length: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, pointer: Any, index: Any) -> Any:
+    """Ask for a cache line that will soon be read. The address need not be valid."""
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        address = builder.gep(arguments[0], [arguments[1]])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+        return context.get_dummy_value()
+
+    return types.none(pointer, types.intp), lower
+
+
+@intrinsic
 def count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, a: builder.ctpop(a[0])

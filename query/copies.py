@@ -11,16 +11,16 @@ from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
 from steerdex.store.records import GRID, Columns
 from steerdex.store.snapshot import Snapshot
 
-CODE_COSINE = 0.95
+CODE_COSINE = 0.8
 GRADIENT_COSINE = 0.8
 
 # The mean differences that re-saving causes, in grey levels: a part that it always may, and a part
 # for each cell of the miniature per pixel of the picture, since small pictures suffer more.
-_LUMA_SLACK = (4.0, 16.0)
+_LUMA_SLACK = (3.0, 3.0)
 _TINT_SLACK = (1.5, 4.0)
 # One cell may differ by rounding, by a multiple of the mean, and at an edge by a slight shift.
 _CELL_ROUNDING, _CELL_PER_MEAN, _CELL_PER_EDGE = 3.0, 8.0, 0.2
-_MOST_SUSPECTS = 2000
+_MOST_SUSPECTS = 500
 
 
 class Likeness(NamedTuple):

@@ -63,6 +63,9 @@ class Search:
             "moments": self._moments,
         }
         candidates, distances, divergences = methods[self.options.method](count)
+        if not self.options.only:
+            candidates = candidates.pick(slice(count))
+            distances, divergences = distances[:count], divergences[:count]
         matches = np.where(
             self._gaps(candidates)[0][: self.liked].min(axis=0) <= CLOSE_GAP, _CLOSE, _LOOSE
         )

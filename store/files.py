@@ -12,6 +12,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -47,6 +48,7 @@ class Manifest:
         return json.dumps(vars(self))
 
     @staticmethod
+    @lru_cache(maxsize=1024)  # every commit is followed by a reading of them all
     def from_json(text: str) -> "Manifest":
         fields = json.loads(text)
         extents = {name: Extent(*extent) for name, extent in fields.pop("datasets").items()}
@@ -132,6 +134,7 @@ class MappedFile:
         self.path = os.path.join(folder, manifest.name)
         self.manifest = manifest
         self._memory = np.empty(0, np.uint8)
+        self._views: dict[tuple[str, object], np.ndarray] = {}
         self._verified: set[str] = set()
         try:
             self._identity = self._identify()
@@ -157,12 +160,17 @@ class MappedFile:
 
     def unverified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
         """A dataset whose rows the caller checks as it reads them."""
+        if (view := self._views.get((name, dtype))) is not None:
+            return view
         offset, length, _ = self.manifest.datasets[name]
         if not self._identity:
             raise DamagedIndexError(self.path, "is missing")
         if offset + length > len(self._memory):
             raise DamagedIndexError(self.path, "is cut short")
-        return self._memory[offset : offset + length].view(dtype)
+        view = self._views[name, dtype] = np.frombuffer(
+            self._memory[offset : offset + length], dtype
+        )
+        return view
 
     def verified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
         """A whole dataset. Its checksum is compared the first time."""

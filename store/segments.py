@@ -17,6 +17,7 @@ from steerdex.store.settings import Settings
 THUMBNAILS = "thumbnails"
 _ENDS = "thumbnail_ends"
 _CHECKSUMS = "checksums"
+_SIGNATURE = np.dtype((np.int8, SIGNATURE_LENGTH))
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Segment:
         self._positions = {name: at for at, name in enumerate([*self._types, THUMBNAILS])}
 
     def signatures(self, space: str) -> np.ndarray:
-        return self.signature_file.verified(space, np.int8).reshape(-1, SIGNATURE_LENGTH)
+        return self.signature_file.verified(space, _SIGNATURE)
 
     def column(self, name: str) -> np.ndarray:
         """Every row of a column, for a scan."""
@@ -83,8 +84,8 @@ class Segment:
     def take(self, name: str, rows: np.ndarray | slice) -> np.ndarray:
         """Some rows of a column. The others are not touched."""
         kind = self._types[name]
-        raw = self.file.unverified(name, np.uint8).reshape(-1, kind.itemsize)[rows]
-        taken = raw.reshape(-1).view(kind)
+        # numpy copies plain runs of bytes far faster than records with fields.
+        taken = self.file.unverified(name, f"V{kind.itemsize}")[rows].view(kind)
         if list(_row_checksums(taken)) != self._checksums(name)[rows].tolist():
             raise DamagedIndexError(self.file.path, f"has damaged {name}")
         return taken

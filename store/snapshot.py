@@ -94,12 +94,9 @@ class Snapshot:
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
         kind = column_types(self.settings)[column]
-        raw = self._gather(
-            rows,
-            np.empty((len(rows), kind.itemsize), np.uint8),
-            lambda segment, own: segment.take(column, own).view(np.uint8).reshape(len(own), -1),
-        )
-        return raw.reshape(-1).view(kind)
+        raw = np.empty(len(rows), f"V{kind.itemsize}")
+        self._gather(rows, raw, lambda segment, own: segment.take(column, own).view(raw.dtype))
+        return raw.view(kind)
 
     def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
         out = np.empty((len(rows), SIGNATURE_LENGTH), np.int8)

@@ -105,6 +105,9 @@ def _decode(data: bytes, size: tuple[int, int], mode: str, reduction: int = 1) -
     image = Image.new(mode, (-(-size[0] // reduction), -(-size[1] // reduction)), None)
     # Adobe stores CMYK inverted, and every other writer follows.
     image.frombytes(data, "jpeg", "CMYK;I" if mode == "CMYK" else mode, "", reduction, 0)
+    if size[0] % reduction or size[1] % reduction:
+        # The last row and column stand for fewer pixels, which would stretch the picture.
+        return image.resize(image.size, box=(0, 0, size[0] / reduction, size[1] / reduction))
     return image
 
 

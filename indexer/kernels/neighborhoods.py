@@ -32,7 +32,7 @@ def plant_trees(
         for number in range(per_level):
             band = at(bands, 2 * number * area)
             parent = at(bands, 2 * (per_level * area + number * parent_side * parent_side))
-            found = select_largest(band, area, count, FINEST_STEP / 2, places, scratch)
+            found = select_largest(band, area, count, places, scratch)
             _gather(band, side, parent, parent_side, places, found, stride, scratch)
             steps[level * per_level + number] = _quantise(scratch, stride, points)
             if found:

@@ -39,14 +39,12 @@ def cut_below_largest(values: Floats, count: int, wanted: int, low: float) -> tu
 
 
 @compiled
-def select_largest(
-    band: Floats, area: int, wanted: int, floor: float, chosen: Int32s, values: Floats
-) -> int:
-    """Put the places of the `wanted` largest magnitudes above `floor` into `chosen`.
+def select_largest(band: Floats, area: int, wanted: int, chosen: Int32s, values: Floats) -> int:
+    """Put the places of the `wanted` largest magnitudes, other than 0, into `chosen`.
 
     Returns how many there are. `band` may be read a little past its end.
     """
-    whole = area // LANES * LANES
+    whole, floor = area // LANES * LANES, 0.0
     # The largest of each group bound the cut from below, which leaves few values to look at.
     vectors = whole // (4 * padded(wanted))
     if vectors > 1:

@@ -20,9 +20,12 @@ from steerdex.store.records import (
 
 RGB_FROM_CHROMA = np.array([[0.0, 1.402], [-0.344136, -0.714136], [1.772, 0.0]])
 
-TERMS = math.isqrt(CODE_LENGTH)
+TERMS = 24  # along each side. Higher ones do not survive re-saving.
+FOLD = math.isqrt(CODE_LENGTH)
 COSINES = np.cos(np.pi / GRID * np.outer(np.arange(TERMS), np.arange(GRID) + 0.5)).astype("f4")
-FREQUENCIES = np.hypot(*np.indices((TERMS, TERMS)))
+# Each term's frequency evens the terms out. Its sign is a bit of a multiplicative hash.
+_SIGNS = 1 - 2 * (np.arange(TERMS * TERMS, dtype=np.int64) ** 2 * 2654435761 >> 20 & 1)
+WEIGHTS = np.hypot(*np.indices((TERMS, TERMS))) * _SIGNS.reshape(TERMS, TERMS)
 
 
 @export
@@ -70,36 +73,49 @@ def _moments(bands: Floats, out: Floats) -> None:
 
 @compiled
 def _shrink(plane: Floats, side: int, out: Floats) -> None:
-    """Block means. `out` needs room for one more row of `plane`."""
+    """Under a triangle filter, since block means alias a fine weave. `out` needs SIDE more room."""
     block, sums = SIDE // side, at(out, side * side)
     for y in range(side):
         for x in range(0, SIDE, LANES):
             column = splat(0)
-            for row in range(y * block, (y + 1) * block):
-                column += load(plane, row * SIDE + x)
-            store(sums, x, column / (block * block))
+            for tap in range(2 * block):
+                place, weight = _tap(y, tap, block)
+                column = fma(load(plane, place * SIDE + x), weight, column)
+            store(sums, x, column)
         for x in range(side):
             mean = 0.0
-            for i in range(x * block, (x + 1) * block):
-                mean += sums[i]
+            for tap in range(2 * block):
+                place, weight = _tap(x, tap, block)
+                mean += sums[place] * weight
             out[y * side + x] = mean
 
 
 @compiled
+def _tap(cell: int, tap: int, block: int) -> tuple[int, float]:
+    place = min(max(cell * block - block // 2 + tap, 0), SIDE - 1)
+    return place, (min(tap, 2 * block - 1 - tap) + 0.5) * (1 / (block * block))
+
+
+@compiled
 def _code(luma: Floats, code: Int8s, work: Floats) -> None:
-    """The lowest DCT terms, each times its frequency to even them out, scaled to length 127."""
-    cosines, rows, terms = work, at(work, TERMS * GRID), at(work, 2 * TERMS * GRID)
+    """The lower DCT terms, folded with mixed signs into a short vector of length 127.
+
+    Folding keeps cosines, roughly. The lowest terms alone would be only noise in a fine texture.
+    """
+    cosines, rows, folded = work, at(work, TERMS * GRID), at(work, 2 * TERMS * GRID)
     for v in range(TERMS):
         for x in range(GRID):
             cosines[v * GRID + x] = COSINES[v, x]
     multiply(cosines, luma, rows, TERMS, GRID, GRID)
-    energy = 1e4  # a blank picture's code is then 0, not its rounding errors
+    for i in range(CODE_LENGTH):
+        folded[i] = 0
     for v in range(TERMS):
         for u in range(TERMS):
             left = load(rows, v * GRID) * load(cosines, u * GRID)
             both = fma(load(rows, v * GRID + LANES), load(cosines, u * GRID + LANES), left)
-            term = total(both) * FREQUENCIES[v, u]
-            terms[v * TERMS + u] = term
-            energy += term * term
+            folded[v % FOLD * FOLD + u % FOLD] += total(both) * WEIGHTS[v, u]
+    energy = 1e4  # a blank picture's code is then 0, not its rounding errors
+    for i in range(CODE_LENGTH):
+        energy += folded[i] * folded[i]
     for i in range(0, CODE_LENGTH, LANES):
-        store(code, i, load(terms, i) * (127 / sqrt(energy)))
+        store(code, i, load(folded, i) * (127 / sqrt(energy)))

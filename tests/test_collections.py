@@ -1,0 +1,118 @@
+"""The ranking holds for collections of any size, make-up and history."""
+
+import numpy as np
+import pytest
+from pictures import collection, save, texture
+
+from steerdex import Index
+from steerdex.query.options import METHODS
+
+
+def indexed(*folders, at=".idx"):
+    index = Index(at)
+    index.add(*folders)
+    return index
+
+
+def names(hits):
+    return [hit.path.parent.name for hit in hits]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_picture_is_found(method):
+    index = indexed(path := save("one/only.png", texture(0)))
+    [like], [unlike] = (index.search(texture(it, 1), method=method) for it in (0, 1))
+    assert (like.match, unlike.match) == ("close", "loose")
+    assert like.distance < unlike.distance < np.inf
+    assert index.search(path, method=method) == []
+
+
+def test_an_empty_index_answers_with_nothing():
+    index = Index.init(".idx")
+    assert index.search(texture(0)) == index.duplicates() == index.vectors().paths == []
+    assert index.neighbors().indices.shape == (0, 0)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_identical_and_blank_pictures_match_their_like_and_crowd_nothing(method):
+    for number in range(110):
+        save(f"all/blank/{number}.png", np.full((20 + number, 20), 2 * number, np.uint8))
+    for number in range(5):
+        save(f"all/same/{number}.png", texture(0), compress_level=number)
+        save(f"all/other/{number}.png", texture(1, number))
+    index = indexed("all")
+    assert names(index.search(texture(0), 5, method=method)) == ["same"] * 5
+    assert names(index.search(texture(1, 9), 5, method=method)) == ["other"] * 5
+    hits = index.search(np.full((64, 64), 101, np.uint8), 120, method=method)
+    assert names(hits[:110]) == ["blank"] * 110
+    assert np.isfinite([hit.distance for hit in hits]).all()
+
+
+def test_a_few_of_one_kind_stay_apart_from_many_of_another():
+    for kind, count in ((0, 80), (1, 5)):
+        for sample in range(count):
+            save(f"all/{kind}/{sample}.png", texture(kind, sample))
+    index = indexed("all")
+    for sample in (0, 1, 200):
+        assert set(names(index.search(texture(0, sample), 80))) == {"0"}
+        assert set(names(index.search(texture(1, sample), 5))) == {"1"}
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """More pictures than are refined, with each surface lying every way."""
+    folder = tmp_path_factory.mktemp("large")
+    paths = [
+        save(
+            folder / f"all/{kind}/{sample}.png",
+            np.rot90(texture(kind, sample), sample),
+            compress_level=1,
+        )
+        for kind in range(40)
+        for sample in range(8)
+    ]
+    return indexed(folder / "all", at=folder / ".idx"), paths
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_short_list_is_the_start_of_a_long_one(large, method):
+    index, paths = large
+    for wishes in ({}, {"like": paths[9], "unlike": paths[20]}):
+        hits = index.search(paths[8], 500, method=method, **wishes)
+        distances = [hit.distance for hit in hits]
+        assert distances == sorted(distances)
+        assert distances[0] >= 0
+        for top in (1, 10, 250):
+            assert index.search(paths[8], top, method=method, **wishes) == hits[:top]
+
+
+def test_direction_is_ignored_where_the_collection_varies_it(large):
+    index, paths = large
+    right = [name == it.parent.name for it in paths[::3] for name in names(index.search(it, 7))]
+    assert np.mean(right) > 0.97
+
+
+def test_after_a_refit_the_order_of_adding_leaves_no_trace(large):
+    at_once, paths = large
+    in_parts = Index("parts.idx")
+    for part in np.array_split(np.random.default_rng(0).permutation(paths), 4):
+        in_parts.add(part.tolist())
+        assert in_parts.search(part[0].read_bytes())[0].path == part[0]
+    in_parts.compact()
+    assert all(in_parts.search(it, 30) == at_once.search(it, 30) for it in paths[::40])
+
+
+def test_a_picture_takes_under_32_kib_even_if_it_is_noise():
+    random = np.random.default_rng(0)
+    for number in range(300):
+        save(f"all/{number}.bmp", 255 * random.integers(0, 2, (128, 128, 3), np.uint8))
+    assert indexed("all").status().size < 300 * 32 * 1024
+
+
+def test_other_settings_are_remembered_and_used():
+    collection("all", kinds=3, samples=3)
+    Index.init(".idx", size=64, levels=3, orientations=6, fraction=0.05).add("all")
+    index = Index(".idx")
+    hits = index.search(texture(1, 9), 3, method="kl")
+    assert names(hits) == ["kind1"] * 3
+    assert index.explain(texture(1, 9), hits[0]).bands.shape == (3, 3, 6)

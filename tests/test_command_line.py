@@ -1,0 +1,179 @@
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pictures import collection, save, texture
+
+import steerdex
+from steerdex.cli.main import COMMANDS
+
+EVERY_COMMAND = [name for names in COMMANDS.values() for name in names]
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX names, pipes or terminals")
+
+
+@pytest.fixture
+def query(library, monkeypatch):
+    monkeypatch.setenv("IDX_INDEX", str(library / ".idx"))
+    return save("query.png", texture(2, sample=50)).absolute()
+
+
+@posix_only
+def test_a_first_add_ends_with_a_search_that_works_from_any_folder(idx, tmp_path):
+    collection("my images", kinds=2, samples=2)
+    first = idx("add", "my images", "--json")
+    assert {
+        "added": 4,
+        "updated": 0,
+        "moved": 0,
+        "unchanged": 0,
+        "missing": 0,
+        "skipped": [],
+    }.items() <= first.json[0].items()
+    assert str(tmp_path / ".idx") in first.err
+    _, _, *arguments = shlex.split(first.err.splitlines()[-1])
+    assert "kind0" in idx(*arguments, cwd=tmp_path.anchor).out.splitlines()[0]
+    assert idx("add", "my images").err == ""
+
+
+def test_the_index_is_the_option_else_the_variable_else_the_nearest_above(idx, tmp_path):
+    def found(*arguments, **variables):
+        run = idx(*arguments, "--json", cwd="deep/down", env=os.environ | variables)
+        return Path(run.json[0]["path"]).name
+
+    os.makedirs("deep/down")
+    for name in (".idx", "named", "given"):
+        steerdex.Index.init(name)
+    assert found("status") == ".idx"
+    assert found("status", IDX_INDEX=str(tmp_path / "named")) == "named"
+    assert found("status", "--index", "../../given", IDX_INDEX="named") == "given"
+    assert found("--index", "../../given", "status") == "given"
+
+
+def test_search_prints_one_json_line_per_query(idx, query, library):
+    lines = idx("search", query.name, library / "pictures/kind5", "--json", "--top", 3).json
+    assert [line["query"] for line in lines[:2]] == [
+        str(query),
+        str(library / "pictures/kind5/0.png"),
+    ]
+    assert [len(line["hits"]) for line in lines] == [3] * 7
+    hit = lines[0]["hits"][0]
+    assert list(hit) == ["path", "distance", "match", "divergence", "box", "offline"]
+    assert Path(hit["path"]).parent == library / "pictures/kind2"
+    assert (hit["match"], hit["box"], hit["offline"]) == ("close", None, False)
+
+
+def test_a_query_can_come_from_standard_input(idx, query):
+    assert idx("search", "-", input=query.read_bytes()).out == idx("search", query).out
+
+
+def test_paths_can_be_printed_alone(idx, query):
+    paths = [hit["path"] for hit in idx("search", query, "--json").json[0]["hits"]]
+    assert idx("search", query, "--paths").out.splitlines() == paths
+    assert idx("search", query, "-0").out.split("\0") == [*paths, ""]
+
+
+def test_one_bad_query_fails_the_run_but_not_the_others(idx, query):
+    run = idx("search", "absent.png", query, "--json", status=1)
+    assert [line["query"] for line in run.json] == [str(query)]
+    assert "absent.png" in run.err
+
+
+def test_compare_needs_no_index_and_its_bands_sum_to_its_total(idx):
+    a, b = (save(f"{kind}.png", texture(kind)) for kind in range(2))
+    [report] = idx("compare", a, b, "--json", "--levels", 3, "--fraction", "1/32").json
+    assert len(report["bands"]) == 3 * 3 * 4
+    assert sum(it["divergence"] for it in report["bands"]) == pytest.approx(report["divergence"])
+    assert idx("compare", a, a).out.startswith("divergence 0.000")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "named"),
+    [
+        ("search query.png --index nowhere", 1, "idx add"),
+        ("search absent.png", 1, "absent.png"),
+        ("search notes.txt", 1, "not a picture"),
+        ("search query.png --top many", 2, "--top"),
+        ("search query.png --top 0", 2, "at least 1"),
+        ("search query.png --region 1,2,3", 2, "X,Y,W,H"),
+        ("search query.png --region 100,100,64,64", 2, "128 x 128"),
+        ("search query.png --colour", 2, "--help"),
+        ("init --index new --levels 9", 2, "levels"),
+        ("init --index new --fraction half", 2, "1/32"),
+        ("add absent --index new", 1, "absent"),
+        ("compare query.png notes.txt", 1, "notes.txt"),
+        ("find", 2, "--help"),
+    ],
+)
+def test_bad_input_gets_one_line(idx, query, arguments, status, named):
+    Path("notes.txt").write_text("no picture")
+    run = idx(*arguments.split(), status=status)
+    [line] = run.err.splitlines()
+    assert named in line
+    assert run.out == ""
+    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize("command", EVERY_COMMAND)
+def test_each_help_has_an_example(idx, command):
+    text = idx(command, "--help").out
+    assert f"Example: idx {command}" in text
+    assert ("The papers' options" in text) == (command in ("init", "search", "compare", "eval"))
+
+
+def test_version_and_completion(idx):
+    assert idx("--version").out.split() == ["steerdex", steerdex.__version__]
+    assert "_IDX_COMPLETE" in idx("--completion", "zsh").out
+    words = {"_IDX_COMPLETE": "bash_complete", "COMP_WORDS": "idx search --any", "COMP_CWORD": "2"}
+    assert "--any-rotation" in idx(env=os.environ | words).out
+
+
+@posix_only
+def test_a_closed_pipe_is_met_with_silence(query):
+    reading, writing = os.pipe()
+    os.close(reading)
+    for arguments in (["list"], ["search", query, "--top", "70", "--json"], ["--help"]):
+        command = [sys.executable, "-m", "steerdex.cli", *arguments]
+        assert subprocess.run(command, stdout=writing, stderr=subprocess.PIPE).stderr == b""
+    os.close(writing)
+
+
+def on_a_terminal(*arguments, **variables):
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    command = [sys.executable, "-m", "steerdex.cli", *map(str, arguments)]
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    subprocess.run(command, stdout=theirs, stderr=theirs, env=environment, check=True)
+    text = os.read(ours, 1 << 16).decode()
+    os.close(ours)
+    os.close(theirs)
+    return text
+
+
+@posix_only
+def test_a_terminal_gets_an_aligned_table_in_colour_unless_asked_not_to(idx, query):
+    assert "\x1b[" in on_a_terminal("search", query)
+    header, *rows = on_a_terminal("search", query, NO_COLOR="1").splitlines()
+    assert "\x1b" not in "".join(rows)
+    assert {row.index("/") for row in rows} == {header.index("path")}
+    assert "\x1b" not in idx("search", query).out
+
+
+@posix_only
+def test_a_terminal_gets_a_progress_bar_and_no_control_characters_from_names():
+    save("all/\x1b[2Jwipe\n.png", texture(0))
+    assert "file/s" in on_a_terminal("add", "all")
+    assert r"\x1b[2Jwipe\n.png" in on_a_terminal("list", NO_COLOR="1")
+
+
+def test_a_search_imports_none_of_the_heavy_libraries(idx, query):
+    imports = idx("search", query, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).err
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
+    assert "llvmlite" in loaded
+    heavy = {"numba", "sqlalchemy", "alembic", "h5py", "scipy", "matplotlib", "flask", "rich"}
+    assert not loaded & heavy

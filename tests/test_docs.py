@@ -1,0 +1,98 @@
+"""The docs' commands and recipes are run as they stand."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+from pictures import collection, resaved, save, texture
+
+from steerdex import Index
+
+PROJECT = Path(__file__).parents[1]
+DOCS = PROJECT / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def run_python(page):
+    names = {}
+    exec("\n".join(blocks(page, "python")), names)
+    return names
+
+
+def run_commands(idx, page):
+    in_tables = re.findall(r"\| `(idx .*?)` \|", (DOCS / page).read_text("utf-8"))
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    return [idx(*shlex.split(line)[1:]) for line in lines + in_tables]
+
+
+def test_the_command_reference_is_current():
+    script = runpy.run_path(str(PROJECT / "scripts/make_command_reference.py"))
+    assert (DOCS / "commands.md").read_text("utf-8") == script["reference"]()
+
+
+def test_the_python_page_runs_and_names_every_method():
+    collection("materials")
+    save("swatch.jpg", texture(2, sample=9), quality=95)
+    assert run_python("python.md")["hits"][0].path.parent.name == "kind2"
+    text = (DOCS / "python.md").read_text("utf-8")
+    methods = [it for it in vars(Index) if callable(getattr(Index, it)) and it[0] != "_"]
+    assert [name for name in methods if f"{name}(" not in text] == []
+
+
+@pytest.mark.parametrize(
+    "page", [PROJECT / "README.md", *sorted(DOCS.rglob("*.md"))], ids=lambda it: it.name
+)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings
+            ]
+
+
+def test_the_materials_guide(idx):
+    for kind, name in enumerate(["wood/Oak_Color", "wood/Oak_Normal", "stone/slate_albedo"]):
+        save(f"materials/{name}.png", texture(kind, size=(256, 256)))
+    for name, kind in {"photo": 0, "swatch": 0, "good": 0, "bad": 2}.items():
+        save(f"{name}.jpg", texture(kind, sample=len(name), size=(300, 260)), quality=95)
+    added, *searches = run_commands(idx, "guides/materials.md")
+    assert added.out.startswith("2 added")
+    assert len(searches) == 6
+    assert all("Oak_Color" in it.out.splitlines()[0] for it in searches)
+
+
+def test_the_aerial_guide(idx):
+    for name, kind in {"north": 0, "south": 0, "east": 1}.items():
+        save(f"scenes/{name}.tif", texture(kind, sample=ord(name[0]), size=(768, 512)))
+    hit = run_commands(idx, "guides/aerial.md")[1].json[0]["hits"][0]
+    assert (Path(hit["path"]).name, hit["box"][2:]) == ("south.tif", [256, 256])
+
+
+def test_the_duplicates_guide(idx, monkeypatch):
+    kept = collection("home/photos", kinds=2, samples=2)
+    Path("home/photos/small.jpg").write_bytes(resaved(texture(0)))
+    monkeypatch.chdir("home")
+    run_commands(idx, "guides/duplicates.md")
+    assert run_python("guides/duplicates.md")["index"].count() == len(kept)
+    assert [it.name for it in Path("../set-aside").iterdir()] == ["0-0-small.jpg"]
+
+
+def test_the_defects_guide(idx):
+    collection("frames", kinds=3, samples=8, grey=True)
+    misfiled = save("frames/kind0/misfiled.png", texture(2, sample=30, grey=True)).absolute()
+    run_commands(idx, "guides/defects.md")
+    recipes = run_python("guides/defects.md")
+    assert recipes["kind_of"](texture(1, sample=30, grey=True)) == ("kind1", 1)
+    assert list(recipes["likely_wrong"]()) == [(misfiled, "kind2")]
+    for kind in (0, 1, 2, 7):
+        save(f"incoming/{kind}.png", texture(kind, sample=40, grey=True))
+    idx("add", "incoming")
+    assert recipes["most_unusual"]("incoming")[0][0].name == "7.png"

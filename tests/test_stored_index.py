@@ -1,0 +1,37 @@
+"""An index of each released format keeps opening, whole, and gives the hits that it gave."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from pictures import save, texture
+
+from steerdex import Index
+from steerdex.store.settings import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def folder(request, tmp_path):
+    return shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "copy")
+
+
+def test_it_gives_the_same_hits(folder):
+    index = Index(folder / "index")
+    assert index.check().ok
+    for method, expected in json.loads((folder / "hits.json").read_text()).items():
+        hits = index.search(folder / "query.png", method=method)
+        found = [
+            [it.path.relative_to(folder).as_posix(), it.match, it.box and [*it.box]] for it in hits
+        ]
+        assert found == [row[:3] for row in expected]
+        assert [it.distance for it in hits] == pytest.approx([row[3] for row in expected], rel=0.02)
+
+
+def test_it_can_be_written_to_without_describing_its_pictures_again(folder):
+    new = save(folder / "pictures/kind1/new.png", texture(1, sample=9, size=(64, 64)))
+    index = Index(folder / "index")
+    report = index.update()
+    assert (report.added, report.updated, report.unchanged, report.missing) == (1, 0, 7, 0)
+    index.compact()
+    assert index.search(folder / "query.png")[0].path == new
