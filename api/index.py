@@ -31,7 +31,7 @@ from steerdex.reports import (
     Vectors,
 )
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import PictureError, SteerdexError, UsageError
+from steerdex.store.errors import PictureError, RegionError, SteerdexError, UsageError
 from steerdex.store.roots import Rules
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot, StaleSnapshotError
@@ -181,6 +181,9 @@ class Index:
 
     def search_each(self, paths: Paths, top: int = 10, **options: Any) -> Iterator[Answer]:
         """`search` with each file, and each picture in each folder. A bad one stops nothing."""
+        for name in options.keys() & {"like", "unlike"}:
+            turned = options.get("any_rotation", False)
+            options[name] = self._reading(partial(searching.described, options[name], turned))
         for given in _flatten([paths]):
             found = queries.pictures_in(given) if os.path.isdir(given) else [Path(given).absolute()]
             if not found:
@@ -192,6 +195,8 @@ class Index:
                     yield Answer(path, self.search(path, top, **options))
                 except PictureError as error:
                     yield Answer(path, [], str(error))
+                except RegionError as error:
+                    yield Answer(path, [], f"cannot use {path}: {error}")
 
     @staticmethod
     def compare(first: Query, second: Query, preset: str = "default", **changes: Any) -> Comparison:

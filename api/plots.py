@@ -2,24 +2,39 @@
 
 import math
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from matplotlib.figure import Figure
 
 from steerdex.places import PathLike
-from steerdex.store.errors import SteerdexError
+from steerdex.store.errors import SteerdexError, UsageError
 
 if TYPE_CHECKING:
     from steerdex.evaluation import Evaluation, SparsityPoint
     from steerdex.metrics import Score
 
+_MARK = "steerdex eval plot"
+_MARKED_BY = {".png": "Software", ".pdf": "Creator", ".svg": "Creator"}  # the metadata field
 _MOST_PANELS = 60
 _MOST_COLUMNS = 6
 _PANEL_INCHES = (2.8, 2.1)
 _SWEEP_INCHES = 3.2
 
 
+def check_target(file: PathLike) -> None:
+    """Refuse a file that cannot take a plot, or holds something else."""
+    path = Path(file)
+    if path.suffix.lower() not in _MARKED_BY:
+        raise UsageError(f"cannot plot to {file}; name a .png, .pdf or .svg file")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot plot to {file}: its folder does not exist; make it first")
+    if path.is_file() and (held := path.read_bytes()) and _MARK.encode() not in held:
+        raise UsageError(f"{file} exists and is not an earlier plot; name another file")
+
+
 def draw(evaluation: "Evaluation", file: PathLike) -> None:
+    check_target(file)
     scores = evaluation.scores
     every = scores[0].classes if scores else {}
     names = sorted(sorted(every, key=lambda name: every[name].retrieval_rate)[:_MOST_PANELS])
@@ -40,11 +55,9 @@ def draw(evaluation: "Evaluation", file: PathLike) -> None:
         _draw_sweep(parts[-1], evaluation.sparsity)
     try:
         with warnings.catch_warnings(action="ignore"):  # a class's name may lack glyphs
-            figure.savefig(file, dpi=100)
-    except (OSError, ValueError) as error:
-        raise SteerdexError(
-            f"cannot write {file}: {error}; name a .png, .pdf or .svg file"
-        ) from error
+            figure.savefig(file, dpi=100, metadata={_MARKED_BY[Path(file).suffix.lower()]: _MARK})
+    except OSError as error:
+        raise SteerdexError(f"cannot write {file}: {error.strerror}; name another file") from error
 
 
 def _draw_classes(
@@ -70,12 +83,13 @@ def _draw_classes(
 def _draw_sweep(part: Any, points: list["SparsityPoint"]) -> None:
     fractions = [point.fraction for point in points]
     curves = {
-        "retrieval rate (%)": [point.retrieval_rate for point in points],
+        "retrieval rate of kl (%)": [point.retrieval_rate for point in points],
         "divergence to the nearest matches": [point.divergences for point in points],
         "milliseconds per pair": [1000 * point.seconds_per_pair for point in points],
     }
     for panel, (title, values) in zip(part.subplots(1, 3), curves.items(), strict=True):
-        panel.plot(fractions, values, "o-")
+        if len(lines := panel.plot(fractions, values, "o-")) > 1:
+            panel.legend(lines, [f"match {number + 1}" for number in range(len(lines))])
         panel.set(title=title, xscale="log", xlabel="fraction of neighborhoods kept")
         panel.set_xticks(fractions, [f"1/{round(1 / it)}" for it in fractions], fontsize=8)
         panel.minorticks_off()

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -40,9 +40,7 @@ def as_box(region: Iterable[int] | None) -> Box | None:
         raise UsageError(f"a region is four whole numbers X,Y,W,H, not {region!r}") from None
 
 
-def describe(
-    query: Query, settings: Settings, region: Box | None = None, **variants: bool
-) -> Given:
+def describe(query: Query, settings: Settings, region: Box | None = None, **variants: Any) -> Given:
     """A query that is not a `Stored` one."""
     with _opened(query, None if region else shortest_side([WHOLE], settings)) as (
         picture,
@@ -55,8 +53,14 @@ def describe(
 
 
 def describe_any(
-    snapshot: Snapshot, catalog: Catalog, query: Query, region: Box | None = None, **variants: bool
+    snapshot: Snapshot,
+    catalog: Catalog,
+    query: Query | Given,
+    region: Box | None = None,
+    **variants: Any,
 ) -> Given:
+    if isinstance(query, Given):
+        return query
     if not isinstance(query, Stored):
         return describe(query, snapshot.settings, region, **variants)
     content, row = locate(snapshot, catalog, query.id)
@@ -67,7 +71,8 @@ def describe_any(
     else:
         example = stored_example(snapshot, row)
     files = entries_of(catalog, [content])[content]
-    return Given(example, None if region else content, files[0].path if files else None)
+    # Of several identical files, none is the query's own more than another.
+    return Given(example, None if region else content, files[0].path if len(files) == 1 else None)
 
 
 def preview(query: Query, side: int) -> tuple[Image.Image, tuple[int, int]]:

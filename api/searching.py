@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ import numpy as np
 from steerdex.indexer.walk import is_offline
 from steerdex.inspecting import entries_of, scopes_under
 from steerdex.places import PathLike, Scope
-from steerdex.queries import Query, describe_any
+from steerdex.queries import Given, Query, describe_any
 from steerdex.query.hits import MATCHES, Hit
 from steerdex.query.options import Options
 from steerdex.query.ranking import Ranking, Search
@@ -43,7 +44,11 @@ class Request:
         likes, unlikes = _as_list(self.like), _as_list(self.unlike)
         if len(likes) + len(unlikes) > MOST_EXAMPLES:
             raise UsageError(f"like and unlike take at most {MOST_EXAMPLES} pictures together")
-        query = describe(self.query, self.region, close_up=snapshot.has_windows)
+        # A turned picture that was cut to hide its corners is a close-up too. The papers' measures
+        # favour whatever is shrunk, so they get no such view.
+        close_ups = 2 if snapshot.has_windows else int(options.any_rotation)
+        close_ups *= options.method in ("auto", "signature")
+        query = describe(self.query, self.region, close_ups=close_ups)
         given = [query, *map(describe, likes), *map(describe, unlikes)]
         with snapshot.pinned(catalog):
             scopes = [] if self.under is None else scopes_under(catalog, self.under)
@@ -55,7 +60,7 @@ class Request:
         examples, liked = [it.example for it in given], 1 + len(likes)
         search = Search(snapshot, options, examples, liked, own_rows, allowed)
         # Each example's own file may be among the best, and is left out.
-        wanted = options.top + len(given)
+        wanted = min(options.top + len(given), snapshot.row_count + 1)
         ranking = search.rank(wanted).pick(slice(wanted))
         with snapshot.pinned(catalog):
             files = entries_of(catalog, [it.tobytes() for it in ranking.candidates.keys["content"]])
@@ -66,11 +71,20 @@ class Request:
         def is_wanted(path: Path) -> bool:
             return (not folders or any(map(path.is_relative_to, folders))) and path not in own_files
 
-        return list(islice(_hits(ranking, files.values(), is_wanted), options.top))
+        return list(
+            islice(_hits(ranking, files.values(), is_wanted), min(options.top, sys.maxsize))
+        )
+
+
+def described(given: Any, any_rotation: bool, snapshot: Snapshot, catalog: Catalog) -> list[Given]:
+    """Likes or unlikes, made ready for any number of searches."""
+    return [
+        describe_any(snapshot, catalog, it, any_rotation=any_rotation) for it in _as_list(given)
+    ]
 
 
 def _as_list(given: Any) -> list[Query]:
-    is_many = isinstance(given, list | tuple) and not isinstance(given, Stored)
+    is_many = isinstance(given, list | tuple) and not isinstance(given, Stored | Given)
     return list(given) if is_many else [given]
 
 

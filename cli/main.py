@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -18,8 +19,8 @@ COMMANDS = {
 }
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
-# These never call BLAS, whose threads spin for a while after numpy's import.
-_WITHOUT_BLAS = ("search", "compare", "list", "status")
+# These have nothing to keep, and never call BLAS, whose threads spin after numpy's import.
+_QUICK = ("search", "compare", "list", "status")
 
 
 class _Commands(click.Group):
@@ -89,7 +90,7 @@ def run(arguments: list[str]) -> int:
         terminal.problem(str(error))
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
     except (KeyboardInterrupt, click.Abort):
-        terminal.problem("interrupted; what was done is kept")
+        terminal.problem("interrupted; the index keeps what was done")
         return INTERRUPTED
     except terminal.ReaderLeft:
         return 0
@@ -101,8 +102,10 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     gc.set_threshold(50_000)  # collecting during the imports finds nothing, and takes time
-    if sys.argv[1:2] and sys.argv[1] in _WITHOUT_BLAS:
+    if sys.argv[1:2] and sys.argv[1] in _QUICK:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Python would see Ctrl-C only once a large query is decoded.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     status = run(sys.argv[1:])
     try:
         sys.stderr.flush()

@@ -49,13 +49,6 @@ class Pyramid:
         library.decompose(pixels, *shape, bank.masks, bank.roots, self.planes, self.bands, memory)
         return self
 
-    def level(self, level: int) -> np.ndarray:
-        """Complex bands of shape (channel, orientation, y, x), for Y, Cb and Cr."""
-        sides, count = self.bank.sides, 6 * self.bank.orientations
-        start, side = count * int((sides[: level + 1] ** 2).sum()), sides[level + 1]
-        parts = self.bands[start : start + count * side**2].reshape(3, -1, 2, side, side)
-        return parts[:, :, 0] + 1j * parts[:, :, 1]
-
 
 @lru_cache(maxsize=8)
 def filter_bank(side: int, levels: int, orientations: int) -> FilterBank:

@@ -113,8 +113,8 @@ class Walk:
         self.unreachable: dict[bytes, str] = {}  # with the reason
         self.mounts: set[bytes] = set()
         self._others = {inner for path in others if (inner := relative_to(path, root.path))}
-        self._include = matcher(root.rules.include)
-        self._exclude = matcher(root.rules.exclude)
+        self._include = matcher(root.rules.include, root.path)
+        self._exclude = matcher(root.rules.exclude, root.path)
 
     def __iter__(self) -> Iterator[Listing]:
         way = lineage(self.start)[1:]

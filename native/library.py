@@ -8,6 +8,7 @@ import ctypes
 import json
 import logging
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -45,22 +46,20 @@ class Library:
     def load(self) -> None:
         with _loading:
             if self._engine is None:
-                self._link(*self._machine_code())
+                header, code = self._machine_code().split(b"\n", 1)
+                self._link(json.loads(header), code)
 
-    def _machine_code(self) -> tuple[Signatures, bytes]:
+    def _machine_code(self) -> bytes:
+        """A line of JSON with each kernel's argument types, then an object file."""
         name = f"{self._package}-{self._key()}.kernels"
         for folder in self._cache_folders():
             with suppress(OSError):
                 stored = (folder / name).read_bytes()
                 body = stored[_CHECKSUM_BYTES:]
                 if xxhash.xxh3_128_digest(body) == stored[:_CHECKSUM_BYTES]:
-                    header, code = body.split(b"\n", 1)
-                    return json.loads(header), code
+                    return body
         _announce()
-        from steerdex.native.compiler import compile_package
-
-        signatures, code = compile_package(self._package, _target_machine())
-        body = json.dumps(signatures).encode() + b"\n" + code
+        body = _compile(self._package)
         for folder in self._cache_folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +67,7 @@ class Library:
                 draft.write_bytes(xxhash.xxh3_128_digest(body) + body)
                 draft.replace(folder / name)
                 break
-        return signatures, code
+        return body
 
     def _key(self) -> str:
         import llvmlite
@@ -91,7 +90,7 @@ class Library:
     def _link(self, signatures: Signatures, code: bytes) -> None:
         import llvmlite.binding as llvm
 
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         for name, kinds in signatures.items():
@@ -117,6 +116,23 @@ def _checked(address: int, kinds: list[str]) -> Kernel:
     return call
 
 
+def _compile(package: str) -> bytes:
+    """In a process of its own, which is free of numba's settings and takes its memory along."""
+    import subprocess
+
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("NUMBA_") or name.startswith("NUMBA_CPU_")
+    }
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    command = [sys.executable, "-P", "-m", "steerdex.native", package]
+    done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"cannot compile {package}:\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
+
+
 @cache
 def _announce() -> None:
     logging.getLogger("steerdex").warning(
@@ -136,7 +152,7 @@ def _processor() -> tuple[str, str, str]:
     return llvm.get_process_triple(), name, os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
-def _target_machine() -> Any:
+def target_machine() -> Any:
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()

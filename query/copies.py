@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
+from steerdex.query.shortlist import FULL_SCORE, Candidates, best_rows, scan
 from steerdex.store.records import GRID, Columns
 from steerdex.store.snapshot import Snapshot
 
@@ -20,7 +20,7 @@ _LUMA_SLACK = (3.0, 3.0)
 _TINT_SLACK = (1.5, 4.0)
 # One cell may differ by rounding, by a multiple of the mean, and at an edge by a slight shift.
 _CELL_ROUNDING, _CELL_PER_MEAN, _CELL_PER_EDGE = 3.0, 8.0, 0.2
-_MOST_SUSPECTS = 500
+_SUSPECTS_AT_FIRST = 512
 
 
 class Likeness(NamedTuple):
@@ -89,18 +89,32 @@ def find_twins(snapshot: Snapshot, variants: Columns, barred: np.ndarray) -> Twi
     probes = variants["codes"]["code"]
     scores = scan(snapshot, lambda segment: segment.column("codes")["code"], probes)
     scores[barred] = -np.inf
-    count = np.count_nonzero(suspects := scores >= CODE_COSINE * FULL_SCORE)
-    if not count:
+    if not (is_suspect := scores >= CODE_COSINE * FULL_SCORE).any():
         nothing = np.empty(0, np.intp)
         return Twins(Candidates(nothing, variants["keys"][:0]), np.empty(0), np.empty(0, bool))
-    found = best_pictures(snapshot, np.where(suspects, scores, -np.inf), _MOST_SUSPECTS)
-    variant = (snapshot.take("codes", found.rows)["code"].astype(np.int32) @ probes.T).argmax(
-        axis=1
-    )
-    sides = np.minimum(shortest_sides(found.keys), shortest_sides(variants["keys"])[variant])
-    mismatch, is_copy, is_recoloured = likeness(
-        variants["miniatures"][variant], snapshot.take("miniatures", found.rows), sides
-    )
+    scores[~is_suspect] = -np.inf
+    # A fixed camera makes every frame a suspect, so the search goes on only while copies turn up.
+    count = _SUSPECTS_AT_FIRST
+    while True:
+        found = best_rows(snapshot, scores, count)
+        mismatch, is_copy, is_recoloured = _confirm(snapshot, variants, found)
+        if is_copy.sum() < count / 2:
+            break
+        count *= 4
     order = np.lexsort((mismatch, ~is_copy))
     order = order[(is_copy | is_recoloured)[order]]
+    order = order[found.pick(order).first_of_each_picture()]
     return Twins(found.pick(order), mismatch[order], is_copy[order])
+
+
+def _confirm(snapshot: Snapshot, variants: Columns, suspects: Candidates) -> Likeness:
+    """Compare each suspect with the variant of the query that its code is nearest to."""
+    probes, parts = variants["codes"]["code"].astype(np.int32), []
+    for start in range(0, len(suspects.rows), _SUSPECTS_AT_FIRST):
+        rows, keys = suspects.pick(slice(start, start + _SUSPECTS_AT_FIRST))
+        variant = (snapshot.take("codes", rows)["code"] @ probes.T).argmax(axis=1)
+        sides = np.minimum(shortest_sides(keys), shortest_sides(variants["keys"])[variant])
+        parts.append(
+            likeness(variants["miniatures"][variant], snapshot.take("miniatures", rows), sides)
+        )
+    return Likeness(*map(np.concatenate, zip(*parts, strict=True)))

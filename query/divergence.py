@@ -40,6 +40,19 @@ class Divergence:
         # Two flat bands, or two equal ones, give the same terms, and must not add the constant.
         return np.where(cross == own, 0, np.maximum(estimate, 0))
 
+    def totals(self, variants: np.ndarray, chosen: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """D(variants[chosen[i]] || others[i]), summed over the bands."""
+        pairs = np.stack([chosen, np.arange(len(others))], axis=1)
+        return self.between(variants, others, pairs).sum(axis=(1, 2, 3))
+
+    def both_ways(
+        self, variants: np.ndarray, chosen: np.ndarray, others: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `totals`, and their means with those of the other direction."""
+        forward = self.totals(variants, chosen, others)
+        pairs = np.stack([np.arange(len(others)), chosen], axis=1)
+        return forward, (forward + self.between(others, variants, pairs).sum(axis=(1, 2, 3))) / 2
+
     @property
     def band_count(self) -> int:
         return int((self._counts() > 0).sum())

@@ -4,18 +4,21 @@ Pictures are sorted by hashes of their copy codes, made of the sides that they l
 planes. Copies agree on most planes, so under some of the hashes they end up side by side.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from steerdex.query.copies import CODE_COSINE, likeness, shortest_sides
 from steerdex.query.shortlist import FULL_SCORE, Candidates
-from steerdex.store.records import CODE_LENGTH
+from steerdex.store.records import CODE_LENGTH, GRID
 from steerdex.store.snapshot import Snapshot
 
 _HASHES = 24
 _PLANES = 32
 _REACH = 6  # how many following pictures of a sorted order each one is compared with
+_PECULIAR_COSINE = 0.5
+# Miniatures are square, so two smooth pictures of different shapes can look alike in them.
+_SHAPE_SLACK = 0.45  # as a log of aspect ratios. It lets 3:2 be squashed to a square.
 _AT_ONCE = 4096
 
 
@@ -24,8 +27,14 @@ def group_copies(snapshot: Snapshot, rows: np.ndarray) -> list[list[bytes]]:
     # In the order of the contents, the groups do not depend on how the pictures were added.
     pictures = Candidates(rows, snapshot.take("keys", rows))
     rows, keys = pictures.pick(np.argsort(pictures.contents))
-    codes = snapshot.take("codes", rows)["code"]
-    suspects, sides = _suspects(codes), shortest_sides(keys)
+    suspects, sides = (
+        _suspects(snapshot.take("codes", rows)["code"], CODE_COSINE),
+        shortest_sides(keys),
+    )
+    # Frames from a fixed camera all have one code. So what sets each apart is coded too.
+    crowds = [np.array(it) for it in _grown(suspects, range(len(rows))) if len(it) > _REACH]
+    closer = [it[_suspects(_peculiarities(snapshot, rows[it]), _PECULIAR_COSINE)] for it in crowds]
+    suspects = np.concatenate([suspects, *closer])
 
     def are_copies(pairs: np.ndarray) -> np.ndarray:
         verdicts = [np.empty(0, bool)]
@@ -33,22 +42,31 @@ def group_copies(snapshot: Snapshot, rows: np.ndarray) -> list[list[bytes]]:
             some = pairs[start : start + _AT_ONCE]
             first, second = (snapshot.take("miniatures", rows[side]) for side in some.T)
             verdicts.append(likeness(first, second, sides[some].min(axis=1)).is_copy)
-        return np.concatenate(verdicts)
+        shapes = np.log(keys["size"][pairs, 0] / keys["size"][pairs, 1])
+        return np.concatenate(verdicts) & (np.ptp(shapes, axis=1) <= _SHAPE_SLACK)
 
-    areas = keys["size"].astype(np.int64).prod(axis=1)
-    groups = []
-    for members in _components(suspects[are_copies(suspects)]):
+    def copies_of(first: int, others: list[int]) -> list[int]:
         # A chain of small changes can lead from one picture to another, as in a time-lapse.
-        left = np.array(sorted(members, key=lambda i: (-areas[i], i)))
-        while len(left) > 1:
-            same = are_copies(np.stack([np.full(len(left) - 1, left[0]), left[1:]], axis=1))
-            if same.any():
-                groups.append([keys["content"][i].tobytes() for i in (left[0], *left[1:][same])])
-            left = left[1:][~same]
-    return groups
+        return np.compress(are_copies(np.array([(first, it) for it in others])), others).tolist()
+
+    largest_first = np.argsort(-keys["size"].astype(np.int64).prod(axis=1), kind="stable")
+    groups = _grown(suspects[are_copies(suspects)], largest_first.tolist(), copies_of)
+    return [[keys["content"][it].tobytes() for it in group] for group in groups if len(group) > 1]
 
 
-def _suspects(codes: np.ndarray) -> np.ndarray:
+def _peculiarities(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
+    """Codes of how each picture's miniature differs from their mean."""
+    planes = np.random.default_rng(0).choice(
+        np.array([-1, 1], np.float32), (GRID * GRID, CODE_LENGTH)
+    )
+    pieces = (rows[start : start + _AT_ONCE] for start in range(0, len(rows), _AT_ONCE))
+    lumas = (snapshot.take("miniatures", it)["luma"].reshape(len(it), -1) for it in pieces)
+    codes = np.concatenate([luma @ planes for luma in lumas])
+    codes -= codes.mean(axis=0)
+    return np.rint(127 * codes / (np.linalg.norm(codes, axis=1)[:, None] + 1)).astype(np.int8)
+
+
+def _suspects(codes: np.ndarray, cosine: float) -> np.ndarray:
     """Pairs of positions whose codes are alike, of shape (n, 2)."""
     random, found = np.random.default_rng(0), [np.empty(0, np.int64)]
     for _ in range(_HASHES):
@@ -63,22 +81,30 @@ def _suspects(codes: np.ndarray) -> np.ndarray:
             vectors = codes[near].astype(np.float32)
             for gap in range(1, _REACH + 1):
                 scores = np.einsum("ij,ij->i", vectors[:-gap], vectors[gap:])
-                alike = np.flatnonzero(scores >= CODE_COSINE * FULL_SCORE)
+                alike = np.flatnonzero(scores >= cosine * FULL_SCORE)
                 a, b = near[alike], near[alike + gap]
                 found.append(np.minimum(a, b) * len(codes) + np.maximum(a, b))
         found = [np.unique(np.concatenate(found))]
     return np.stack(np.divmod(found[0], max(1, len(codes))), axis=1)
 
 
-def _components(pairs: np.ndarray) -> Iterator[set[int]]:
-    neighbours: dict[int, list[int]] = {}
+def _grown(
+    pairs: np.ndarray,
+    firsts: Iterable[int],
+    admit: Callable[[int, list[int]], list[int]] = lambda first, others: others,
+) -> Iterator[list[int]]:
+    """Groups that grow along `pairs` from each of `firsts` in turn, as far as `admit` lets them."""
+    links: dict[int, set[int]] = {}
     for a, b in pairs.tolist():
-        neighbours.setdefault(a, []).append(b)
-        neighbours.setdefault(b, []).append(a)
-    while neighbours:
-        first, waiting = neighbours.popitem()
-        members = {first}
-        while waiting:
-            members.add(member := waiting.pop())
-            waiting += neighbours.pop(member, [])
-        yield members
+        links.setdefault(a, set()).add(b)
+        links.setdefault(b, set()).add(a)
+    for first in firsts:
+        group, newest, tried = [], [first] if first in links else [], {first}
+        while newest:
+            group += newest
+            reached = set().union(*(links.pop(it) for it in newest)) - tried
+            tried |= reached
+            free = sorted(it for it in reached if it in links)
+            newest = admit(first, free) if free else []
+        if group:
+            yield group

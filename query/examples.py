@@ -11,13 +11,14 @@ from steerdex.indexer.extraction import SMALLEST_PART
 from steerdex.indexer.features import fill_record
 from steerdex.indexer.resizing import pixels_of, resize
 from steerdex.native.threads import in_parallel
-from steerdex.store.errors import UsageError
+from steerdex.store.errors import RegionError
 from steerdex.store.records import SIDE, Box, Columns, column_types, empty_columns
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
 
 _ANGLES = range(15, 90, 15)  # quarter turns and mirroring fill the rest of the circle
 _CLOSE_UPS = (0.7, 0.5)  # of the width of a window, down to a quarter of its picture
+_BLANK_DETAIL = 0.01
 _GREY_TINT = 1  # level of chroma that rounding can leave in a grey picture
 _GREY_IMBALANCE = 0.02  # between the detail in R, G and B
 
@@ -30,7 +31,9 @@ class Example:
     def is_grey(self) -> bool:
         detail = self.variants["moments"]["moments"][0].sum(axis=(0, 2, 3))
         tint = np.abs(self.variants["miniatures"]["tint"][0].astype(int)).max()
-        return bool(tint <= _GREY_TINT and np.ptp(detail) <= _GREY_IMBALANCE * detail.max())
+        # A blank picture has nothing but its colour to be matched by.
+        is_balanced = np.ptp(detail) <= _GREY_IMBALANCE * detail.max()
+        return bool(tint <= _GREY_TINT and is_balanced and detail.max() > _BLANK_DETAIL)
 
 
 def stored_example(snapshot: Snapshot, row: int) -> Example:
@@ -46,10 +49,10 @@ def _check_region(region: Box, width: int, height: int) -> None:
     text, picture = f"the region {x},{y},{w},{h}", f"the {width} x {height} picture"
     if min(w, h) < SMALLEST_PART:
         limit = f"at least {SMALLEST_PART} x {SMALLEST_PART} pixels"
-        raise UsageError(f"{text} of {picture} is too small to describe; take {limit}")
+        raise RegionError(f"{text} of {picture} is too small to describe; take {limit}")
     if x < 0 or y < 0 or x + w > width or y + h > height:
         limit = f"X+W must be at most {width} and Y+H at most {height}, counting from 0"
-        raise UsageError(f"{text} lies outside {picture}; {limit}")
+        raise RegionError(f"{text} lies outside {picture}; {limit}")
 
 
 def describe_example(
@@ -58,18 +61,16 @@ def describe_example(
     *,
     region: Box | None = None,
     any_rotation: bool = False,
-    close_up: bool = False,
+    close_ups: int = 0,
 ) -> Example:
-    """With `close_up`, also try the picture as a part of a wider view."""
+    """With `close_ups` 1 or 2, also try the picture as a part of that many wider views."""
     box = region or Box(0, 0, *picture.size)
     if region:
         _check_region(region, *picture.size)
     side = max(SIDE, settings.size)
     pixels = pixels_of(picture, box, side)
     views = [pixels, *(_turned(pixels, box, side) if any_rotation else ())]
-    # A turned picture that was cut to hide its corners is a close-up too.
-    shares = _CLOSE_UPS if close_up else _CLOSE_UPS[:1] if any_rotation else ()
-    views += [_from_afar(view, share, side) for share in shares for view in views]
+    views += [_from_afar(view, share, side) for share in _CLOSE_UPS[:close_ups] for view in views]
     if any_rotation:
         # A half turn keeps a picture's statistics, and matters only for finding its copies.
         views.append(pixels[::-1, ::-1])

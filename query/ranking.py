@@ -16,7 +16,7 @@ from steerdex.query.hits import MATCHES
 from steerdex.query.moments import moment_distances
 from steerdex.query.options import Options
 from steerdex.query.refinement import AGREEMENT_WEIGHT, agreement, log_gap
-from steerdex.query.shortlist import Candidates, best_pictures, scan
+from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
 from steerdex.query.steering import steer
 from steerdex.store.records import MOMENT_LEVELS
 from steerdex.store.snapshot import Snapshot
@@ -29,6 +29,7 @@ CLOSE_GAP = 0.4  # the d² between signatures up to which a hit is close
 
 _COPY, _CLOSE, _LOOSE = range(len(MATCHES))
 _BEYOND_COPIES = 1 - GRADIENT_COSINE
+_SCAN_ROUNDING = 0.03  # of d², which the scan takes from signatures that are not quite unit
 _TREES_AT_ONCE = 32 << 20  # bytes
 
 
@@ -70,8 +71,7 @@ class Search:
             self._gaps(candidates)[0][: self.liked].min(axis=0) <= CLOSE_GAP, _CLOSE, _LOOSE
         )
         twins = self._twins
-        same = candidates.contents[:, None] == twins.candidates.contents[twins.is_copy]
-        matches[same.any(axis=1)] = _COPY
+        matches[np.isin(candidates.contents, twins.candidates.contents[twins.is_copy])] = _COPY
         if self.liked < len(self.examples) and len(distances):
             distances = distances + max(0, _BEYOND_COPIES - distances[0])
         ranking = Ranking(candidates, distances, divergences, matches)
@@ -94,21 +94,28 @@ class Search:
             examples = unit_vectors(np.concatenate(self._probes))
             distances[:, :refined] -= AGREEMENT_WEIGHT * agreement(examples, vectors)
         ranks = _BEYOND_COPIES + steer(distances, self.liked)
-        order = np.arange(len(ranks))
-        order[:refined] = np.argsort(ranks[:refined], kind="stable")
+        order = _front_sorted(ranks, refined)
         divergences = np.full(len(ranks), np.nan)
         if len(leaders := order[:LEADERS].copy()):
-            forward, symmetric = self._both_ways(candidates.rows[leaders], variants[0, leaders])
-            divergences[leaders] = forward
-            ranks += self.divergence_weight * symmetric.max()
-            ranks[leaders] -= self.divergence_weight * (symmetric.max() - symmetric)
+            own, trees = (
+                self.query.variants["trees"],
+                self.snapshot.take("trees", candidates.rows[leaders]),
+            )
+            divergences[leaders], symmetric = self._divergence.both_ways(
+                own, variants[0, leaders], trees
+            )
+            # The others get the leaders' largest, which keeps them behind.
+            penalties = np.full(len(ranks), symmetric.max())
+            penalties[leaders] = symmetric
+            ranks += self.divergence_weight * penalties / self._divergence.band_count
             order[:LEADERS] = leaders[np.argsort(ranks[leaders], kind="stable")]
         return candidates.pick(order), ranks[order], divergences[order]
 
     def _signature(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
-        candidates = self._shortlist(count)
+        candidates = self._shortlist(max(count, REFINED))
         distances = steer(log_gap(self._gaps(candidates)[0]), self.liked)
-        return candidates, distances, np.full(len(distances), np.nan)
+        order = _front_sorted(distances, REFINED)
+        return candidates.pick(order), distances[order], np.full(len(order), np.nan)
 
     def _kl(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
         is_exhaustive = self.snapshot.settings.preset == "paper"
@@ -119,18 +126,25 @@ class Search:
             logging.getLogger("steerdex").info(note, f"{depth:,}")
             candidates = candidates.pick(slice(depth))
         variants = self._gaps(candidates)[1]
-        totals = np.empty(variants.shape)
+        totals, divergences = np.empty(variants.shape), np.empty(variants.shape)
         share = max(1, _TREES_AT_ONCE // self.query.variants["trees"].itemsize)
         for start in range(0, len(candidates.rows), share):
             some = slice(start, start + share)
             trees = self.snapshot.take("trees", candidates.rows[some])
             for number, example in enumerate(self.examples):
-                pairs = np.stack([variants[number, some], np.arange(len(trees))], axis=1)
-                bands = self._divergence.between(example.variants["trees"], trees, pairs)
-                totals[number, some] = bands.sum(axis=(1, 2, 3))
+                own, chosen = example.variants["trees"], variants[number, some]
+                # Each variant has a bias of its own, which the other direction cancels.
+                if len(own) > 1:
+                    divergences[number, some], totals[number, some] = self._divergence.both_ways(
+                        own, chosen, trees
+                    )
+                else:
+                    divergences[number, some] = totals[number, some] = self._divergence.totals(
+                        own, chosen, trees
+                    )
         distances = steer(totals, self.liked)
         order = np.argsort(distances, kind="stable")
-        return candidates.pick(order), distances[order], totals[0, order]
+        return candidates.pick(order), distances[order], divergences[0, order]
 
     def _moments(self, count: int) -> tuple[Candidates, np.ndarray, np.ndarray]:
         levels, luma_only = self.options.levels or MOMENT_LEVELS, self._space == LUMA
@@ -139,7 +153,10 @@ class Search:
             for e in self.examples
         ]
         distances = steer(each, self.liked)
-        candidates = self._best(-distances, count)
+        if self.options.only == "close":  # that goes by the signature, which this order ignores
+            gaps = 2 - np.max(self._scans()[: self.liked], axis=0) * (2 / FULL_SCORE)
+            distances[gaps > CLOSE_GAP + _SCAN_ROUNDING] = np.inf
+        candidates = self._best(-distances, max(count, REFINED))
         return candidates, distances[candidates.rows], np.full(len(candidates.rows), np.nan)
 
     # Their shared steps.
@@ -173,13 +190,18 @@ class Search:
     def _best(self, scores: np.ndarray, count: int) -> Candidates:
         """The best pictures after the copies that lead. Those would count the query twice."""
         scores[self._barred] = -np.inf
+        if self.options.only == "copy":
+            copies = self._twins.candidates.rows[self._twins.is_copy]
+            scores[np.delete(np.arange(len(scores)), copies)] = -np.inf
         leading = self._leading_copies.candidates.contents
         found = best_pictures(self.snapshot, scores, count + len(leading))
         return found.pick(np.flatnonzero(~np.isin(found.contents, leading))[:count])
 
     def _shortlist(self, count: int) -> Candidates:
-        each = [scan(self.snapshot, lambda s: s.signatures(self._space), p) for p in self._probes]
-        return self._best(steer(each, self.liked), count)
+        return self._best(steer(self._scans(), self.liked), count)
+
+    def _scans(self) -> list[np.ndarray]:
+        return [scan(self.snapshot, lambda s: s.signatures(self._space), p) for p in self._probes]
 
     def _gaps(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """For each example and candidate, d² to the nearest variant, and which that is."""
@@ -193,14 +215,6 @@ class Search:
         settings, options = self.snapshot.settings, self.options
         levels = options.levels or settings.levels
         return Divergence(settings, options.k or settings.k, levels, self._space == LUMA)
-
-    def _both_ways(self, rows: np.ndarray, variants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """D(query || row) in total, and the mean over bands and both directions."""
-        own, trees = self.query.variants["trees"], self.snapshot.take("trees", rows)
-        pairs = np.stack([variants, np.arange(len(rows))], axis=1)
-        forward = self._divergence.between(own, trees, pairs).sum(axis=(1, 2, 3))
-        backward = self._divergence.between(trees, own, pairs[:, ::-1]).sum(axis=(1, 2, 3))
-        return forward, (forward + backward) / (2 * self._divergence.band_count)
 
     @cached_property
     def _twins(self) -> Twins:
@@ -223,6 +237,11 @@ class Search:
         # Where colour is ignored, the same layout in other colours is what is sought.
         leads = (is_copy | (self._space == LUMA)) & ~np.isin(candidates.contents, own.contents)
         return _joined(exact, near.pick(leads))
+
+
+def _front_sorted(distances: np.ndarray, count: int) -> np.ndarray:
+    """An order that sorts the first `count` and leaves the rest, so `top` cannot change it."""
+    return np.r_[np.argsort(distances[:count], kind="stable"), count : len(distances)]
 
 
 def _joined(first: Ranking, second: Ranking) -> Ranking:

@@ -11,6 +11,7 @@ AGREEMENT_WEIGHT = 3.0
 
 _LINKS = 12
 _HOPS = 2
+_TRUSTED_COUNT = 32  # a smaller graph says more about its own shape than about the pictures
 _ONE_WAY = 0.4  # what a link counts for when it is not returned
 
 
@@ -33,4 +34,8 @@ def agreement(examples: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     library.log_gaps(vectors, turned, *vectors.shape, width, GAP_FLOOR, gaps)
     rest, order = memory[2 * count * width :], np.zeros(count * links, np.int32)
     library.diffuse(gaps, count, width, links, _ONE_WAY, _HOPS, reach, rest, order)
-    return np.einsum("ei,ci->ec", reach[: len(examples)], reach[len(examples) :]).clip(0, 1)
+    agreements = np.einsum("ei,ci->ec", reach[: len(examples)], reach[len(examples) :]).clip(0, 1)
+    # The nearest may be the only one of its kind, with no neighbours to speak for it.
+    nearest = gaps[: len(examples), len(examples) : count].argmin(axis=1)
+    agreements[np.arange(len(examples)), nearest] = agreements.max(axis=1)
+    return agreements * min(1, count / _TRUSTED_COUNT) ** 2

@@ -26,7 +26,10 @@ class Candidates(NamedTuple):
     @property
     def contents(self) -> np.ndarray:
         """The front of each content hash, as a number that orders like the hash."""
-        return np.ascontiguousarray(self.keys["content"][:, :8]).view(">u8")[:, 0].astype(np.uint64)
+        return _fronts(self.keys)
+
+    def first_of_each_picture(self) -> np.ndarray:
+        return np.sort(np.unique(self.contents, return_index=True)[1])
 
 
 def scan(
@@ -59,14 +62,37 @@ def best_pictures(snapshot: Snapshot, scores: np.ndarray, count: int) -> Candida
     """
     wanted = count
     while True:
-        rows = _highest(scores, wanted)
-        found = Candidates(rows, snapshot.take("keys", rows))
-        x, y, width, _ = found.keys["box"].T
-        found = found.pick(np.lexsort((x, y, -width, found.contents, -scores[rows])))
-        firsts = np.sort(np.unique(found.contents, return_index=True)[1])
-        if len(firsts) >= count or len(rows) < wanted:
+        found = best_rows(snapshot, scores, wanted)
+        firsts = found.first_of_each_picture()
+        if len(firsts) >= count or len(found.rows) < wanted:
             return found.pick(firsts[:count])
-        wanted = 4 * len(rows)
+        if wanted == count:  # windows or tiles of the same pictures fill the list
+            scores = _best_of_each_run(snapshot, scores)
+        wanted = 2 * len(found.rows)
+
+
+def best_rows(snapshot: Snapshot, scores: np.ndarray, count: int) -> Candidates:
+    """The best `count` rows and those that tie with the last, best first."""
+    rows = _highest(scores, count)
+    found = Candidates(rows, snapshot.take("keys", rows))
+    x, y, width, _ = found.keys["box"].T
+    return found.pick(np.lexsort((x, y, -width, found.contents, -scores[rows])))
+
+
+def _best_of_each_run(snapshot: Snapshot, scores: np.ndarray) -> np.ndarray:
+    """The scores, with a row ruled out if an adjoining row of its picture does better."""
+
+    def find_starts() -> np.ndarray:
+        contents = np.concatenate([_fronts(it.column("keys")) for it in snapshot.segments])
+        return np.flatnonzero(np.r_[True, contents[1:] != contents[:-1]])
+
+    starts = snapshot.remember("runs", find_starts)
+    best = np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(scores)))
+    return np.where(scores == best, scores, -np.inf)
+
+
+def _fronts(keys: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(keys["content"][:, :8]).view(">u8")[:, 0].astype(np.uint64)
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:

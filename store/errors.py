@@ -9,6 +9,10 @@ class UsageError(SteerdexError, ValueError):
     """An option or argument that cannot be right."""
 
 
+class RegionError(UsageError):
+    """A region that does not fit its picture."""
+
+
 class PictureError(SteerdexError):
     """A picture that cannot be read or described."""
 

@@ -116,3 +116,32 @@ def test_other_settings_are_remembered_and_used():
     hits = index.search(texture(1, 9), 3, method="kl")
     assert names(hits) == ["kind1"] * 3
     assert index.explain(texture(1, 9), hits[0]).bands.shape == (3, 3, 6)
+
+
+def test_every_one_of_very_many_copies_is_called_a_copy(monkeypatch):
+    monkeypatch.setattr("steerdex.query.copies._SUSPECTS_AT_FIRST", 4)
+    for number in range(30):
+        pixels = texture(0)
+        pixels[number, 0] ^= 1
+        save(f"all/{number}.bmp", pixels)
+    assert len(indexed("all").search(texture(0), 100, only="copy")) == 30
+
+
+@pytest.mark.parametrize("count", [3, 10, 40])
+def test_where_each_surface_is_there_once_the_nearest_stays_first(count):
+    for kind in range(count):
+        save(f"all/{kind}/only.png", texture(kind))
+    index = indexed("all")
+    assert [names(index.search(texture(it, 1), 1)) for it in range(count)] == [
+        [str(it)] for it in range(count)
+    ]
+
+
+def test_a_blank_query_is_matched_by_its_colour():
+    for name, colour in {"black": (0, 0, 0), "blue": (0, 0, 90), "charcoal": (12, 12, 12)}.items():
+        save(f"all/{name}/0.png", np.full((40, 40, 3), colour, np.uint8))
+    assert names(indexed("all").search(np.full((40, 40), 10, np.uint8))) == [
+        "charcoal",
+        "black",
+        "blue",
+    ]

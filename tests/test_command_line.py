@@ -98,7 +98,7 @@ def test_compare_needs_no_index_and_its_bands_sum_to_its_total(idx):
         ("search query.png --top many", 2, "--top"),
         ("search query.png --top 0", 2, "at least 1"),
         ("search query.png --region 1,2,3", 2, "X,Y,W,H"),
-        ("search query.png --region 100,100,64,64", 2, "128 x 128"),
+        ("search query.png --region 100,100,64,64", 1, "128 x 128"),
         ("search query.png --colour", 2, "--help"),
         ("init --index new --levels 9", 2, "levels"),
         ("init --index new --fraction half", 2, "1/32"),

@@ -14,6 +14,7 @@ def test_kernels_for_a_processor_without_avx512_are_compiled_once_and_give_the_s
 ):
     older = os.environ | {
         "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_DISABLE_JIT": "1",  # as under coverage tools
         "NUMBA_CACHE_DIR": str(Path("cache").absolute()),
     }
     assert "Compiling" in idx("add", library / "pictures", env=older).err

@@ -193,7 +193,7 @@ def test_ctrl_c_does_not_wait_for_a_slow_picture():
     program = [sys.executable, "-c", _STUCK_ON_THE_LAST, "add", "p", "--jobs", "1"]
     done = subprocess.run(program, capture_output=True, text=True, timeout=100)
     assert done.returncode == 128 + signal.SIGINT
-    assert done.stderr.strip() == "idx: interrupted; what was done is kept"
+    assert done.stderr.strip() == "idx: interrupted; the index keeps what was done"
     assert names(Index()) == ["p/0.png", "p/1.png"]
 
 

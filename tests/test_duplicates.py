@@ -75,3 +75,12 @@ def test_the_command_lists_groups_and_deletes_nothing(idx):
     assert [line["paths"] for line in idx("duplicates", "--json").json] == [list(map(str, paths))]
     assert "128 x 128" in idx("duplicates").out
     assert all(path.exists() for path in paths)
+
+
+def test_copies_are_paired_among_many_frames_of_one_scene():
+    background, expected = scene()[:384, :512], []
+    for number in range(120):
+        frame, (y, x) = background.copy(), (20 + number // 12 * 35, 20 + number % 12 * 40)
+        frame[y : y + 20, x : x + 20] = 0
+        expected.append({save(f"all/{number}.{it}", frame).name for it in ("bmp", "jpg")})
+    assert sorted(map(sorted, groups_in("all"))) == sorted(map(sorted, expected))

@@ -5,7 +5,7 @@ import pytest
 from pictures import collection, save, texture
 from PIL import Image
 
-from steerdex import Index
+from steerdex import Index, UsageError
 from steerdex.metrics import score_rankings
 
 
@@ -55,3 +55,14 @@ def test_eval_reports_and_plots_and_leaves_no_index(idx):
 def test_a_folder_without_classes_is_refused(idx):
     save("flat/a.png", texture(0))
     assert "one for each class" in idx("eval", "flat", status=1).err
+
+
+@pytest.mark.parametrize("suffix", [".png", ".pdf", ".svg"])
+def test_a_plot_replaces_an_earlier_plot_and_nothing_else(suffix):
+    first = collection("set", kinds=2, samples=2)[0]
+    evaluation, before = Index.evaluate("set"), first.read_bytes()
+    evaluation.plot(f"plot{suffix}")
+    evaluation.plot(f"plot{suffix}")
+    with pytest.raises(UsageError, match="not an earlier plot"):
+        evaluation.plot(first)
+    assert first.read_bytes() == before

@@ -150,3 +150,15 @@ def test_all_the_options_work_together(index, library, method):
     )
     assert len(hits) == 4
     assert kinds(hits).count("kind4") >= (1 if method == "moments" else 4)
+
+
+def test_each_colourway_on_one_sheet_is_found_as_its_own_copy():
+    shading = texture(0, grey=True).astype(int)
+    tiles = [
+        (shading + cast).clip(0, 255).astype(np.uint8)
+        for cast in ([0, 0, 0], [30, -15, 0], [-30, 15, 0])
+    ]
+    index = Index(".idx")
+    index.add(save("sheet.png", np.hstack(tiles)), tile=128)
+    for at, tile in enumerate(tiles):
+        assert [hit.box.x for hit in index.search(tile, only="copy")] == [128 * at]

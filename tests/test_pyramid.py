@@ -9,6 +9,14 @@ from steerdex.indexer.pyramid import Pyramid, filter_bank
 from steerdex.indexer.resizing import resize
 
 
+def bands_of(pyramid, level):
+    """Complex, of shape (channel, orientation, y, x)."""
+    sides, count = pyramid.bank.sides, 6 * pyramid.bank.orientations
+    start, side = count * (sides[: level + 1] ** 2).sum(), sides[level + 1]
+    parts = pyramid.bands[start : start + count * side**2].reshape(3, -1, 2, side, side)
+    return parts[:, :, 0] + 1j * parts[:, :, 1]
+
+
 @pytest.mark.parametrize(
     ("side", "levels", "orientations"),
     [(128, 4, 4), (64, 4, 3), (32, 2, 2), (256, 2, 5), (100, 3, 6), (64, 2, 1), (16, 2, 16)],
@@ -22,21 +30,21 @@ def test_every_band_matches_pyrtools(side, levels, orientations):
         )
         for level, orientation in np.ndindex(levels, orientations):
             expected = theirs.pyr_coeffs[level, orientation] / 4**level
-            band = pyramid.level(level)[channel, orientation]
+            band = bands_of(pyramid, level)[channel, orientation]
             assert np.abs(band - expected).max() < 5e-6 * np.abs(expected).max()
 
 
 def test_a_ramp_has_no_edge_where_it_wraps_around():
     ramp = np.broadcast_to(np.arange(128, dtype=np.uint8)[None, :, None], (128, 128, 3))
-    bands = Pyramid(filter_bank(128, 2, 4)).fill(np.ascontiguousarray(ramp)).level(0)
+    bands = bands_of(Pyramid(filter_bank(128, 2, 4)).fill(np.ascontiguousarray(ramp)), 0)
     wrapped = SteerablePyramidFreq(ramp[..., 0].astype(float), 2, 3, is_complex=True)
     assert np.abs(bands).max() < np.abs(wrapped.pyr_coeffs[0, 0]).max() / 50
 
 
 def test_grey_has_no_chroma_even_after_a_colour_picture():
     pyramid = Pyramid(filter_bank(128, 2, 4)).fill(texture(0)).fill(texture(0, grey=True))
-    assert pyramid.level(0)[0].any()
-    assert not pyramid.level(0)[1:].any()
+    assert bands_of(pyramid, 0)[0].any()
+    assert not bands_of(pyramid, 0)[1:].any()
 
 
 @pytest.mark.parametrize("size", [(384, 256), (128, 700), (50, 31), (3, 2), (1, 1), (2000, 5)])

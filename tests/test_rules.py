@@ -1,6 +1,7 @@
 """--include, --exclude, --crops and --tile are remembered for each root."""
 
 import os
+from pathlib import Path
 
 import pytest
 from writing_support import (
@@ -112,3 +113,12 @@ def test_a_copy_in_a_plain_root_shares_the_whole_picture():
         index.add("q")
     index.remove("p")
     assert (index.status().records, list(roots(index))) == (1, ["q"])
+
+
+@pytest.mark.parametrize(
+    "pattern", ["Photos/old", "{here}/photos/old/", "{{old,older}}", "old/{{1,2}}.png"]
+)
+def test_patterns_work_as_a_shell_would_complete_them(pattern):
+    kept, _ = fill("photos", [0]), fill("photos/old", [1, 2])
+    index = indexed("photos", exclude=pattern.format(here=Path.cwd()))
+    assert [entry.path for entry in index.list()] == kept

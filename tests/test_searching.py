@@ -170,3 +170,26 @@ def test_vectors_and_neighbors_agree_with_each_other(index):
     assert all(
         paths[it].parent == path.parent for path, it in zip(paths, indices[:, 0], strict=True)
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_only_applies_before_the_list_is_cut(index, library, method):
+    [hit] = index.search(resaved(texture(6, 4)), 1, only="copy", method=method)
+    assert hit.path == library / "pictures/kind6/4.png"
+
+
+def test_the_signature_s_distance_is_the_documented_one(index):
+    paths, vectors = index.vectors()
+    expected = np.sort(np.log1p(np.square(vectors[1:] - vectors[0]).sum(axis=1) / 0.01))
+    hits = index.search(paths[0], 10**20, method="signature")
+    np.testing.assert_allclose([hit.distance for hit in hits], expected, atol=1e-3)
+
+
+def test_a_batch_survives_a_small_picture_but_not_a_bad_example(index):
+    save("batch/a.png", texture(0, size=(32, 32)))
+    save("batch/b.png", texture(0))
+    small, large = index.search_each("batch", region=(0, 0, 64, 64))
+    assert "32 x 32" in small.error
+    assert large.hits
+    with pytest.raises(PictureError, match="absent"):
+        next(index.search_each("batch", like="absent.png"))

@@ -63,6 +63,8 @@ def run(
             paths, include=include or None, exclude=exclude or None, progress=progress, **wishes
         )
     show_scan(report, as_json)
+    if (include or exclude) and not report.added + report.updated + report.moved + report.unchanged:
+        terminal.message("No picture matches the patterns; `idx status` shows them.", "yellow")
     if is_first:
         terminal.message(f"The index is in {target.path}")
         if first := next(target.list(limit=1), None):

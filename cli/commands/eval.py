@@ -1,4 +1,3 @@
-import os
 from dataclasses import asdict
 from typing import Any
 
@@ -51,8 +50,10 @@ def run(
 
     Example: idx eval ./textures --method auto --method kl --plot curves.png
     """
-    if plot and not os.path.isdir(os.path.dirname(plot) or "."):
-        raise click.BadParameter(f"the folder of {plot} does not exist.", param_hint="--plot")
+    if plot:
+        from steerdex.plots import check_target
+
+        check_target(plot)
     with terminal.progress_bar("picture") as progress:
         names = [name for given in methods for name in given.split(",")]
         evaluation = Index.evaluate(folder, names, progress=progress, **wishes)

@@ -90,6 +90,8 @@ def run(
 
     Example: idx search swatch.jpg --region 400,300,256,256 --any-rotation
     """
+    if as_json and (paths or null):
+        raise click.UsageError("--json goes with neither --paths nor -0")
     library = Index(index)
     answers: Iterable[tuple[Answer, Path | bytes]] = _answers(library, queries, **wishes)
     if sheet_file is not None:
@@ -158,10 +160,12 @@ def _show(answer: Answer, is_batch: bool, only: str | None) -> None:
         if rows:
             terminal.table(rows, ("#", "distance", "match", "path", "", ""), right=(0, 1))
     if not rows:
-        nothing = {"copy": "is a copy of", "close": "looks like"}.get(
-            only or "", "can be compared with"
+        verb = {"copy": "is a copy of", "close": "looks like"}.get(only or "")
+        terminal.message(
+            f"Nothing in the index {verb} {answer.query}."
+            if verb
+            else "There is no other picture to compare with; run `idx add FOLDER`."
         )
-        terminal.message(f"Nothing in the index {nothing} {answer.query}.")
 
 
 def _row(rank: int, hit: Hit) -> tuple[terminal.Cell, ...]:
