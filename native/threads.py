@@ -63,8 +63,8 @@ def aligned(count: int) -> np.ndarray:
     return memory[start : start + count]
 
 
-def scratch(count: int) -> np.ndarray:
-    """This thread's working memory for one kernel call. Fresh pages would cost more than it."""
-    if len(getattr(_local, "scratch", ())) < count:
-        _local.scratch = aligned(count)
-    return _local.scratch
+def scratch(count: int, purpose: str = "kernel") -> np.ndarray:
+    """This thread's memory, until it next asks for that purpose. Fresh pages are slow."""
+    if len(getattr(_local, purpose, ())) < count:
+        setattr(_local, purpose, aligned(count))
+    return getattr(_local, purpose)

@@ -87,12 +87,12 @@ def shortest_sides(keys: np.ndarray) -> np.ndarray:
 def find_twins(snapshot: Snapshot, variants: Columns, barred: np.ndarray) -> Twins:
     """The pictures that have the layout of any variant of the query, outside the `barred` rows."""
     probes = variants["codes"]["code"]
-    scores = scan(snapshot, lambda segment: segment.column("codes")["code"], probes)
+    scores = scan(snapshot, lambda segment: segment.column("codes")["code"], probes, "codes")
     scores[barred] = -np.inf
-    if not (is_suspect := scores >= CODE_COSINE * FULL_SCORE).any():
+    if scores.max(initial=0) < CODE_COSINE * FULL_SCORE:
         nothing = np.empty(0, np.intp)
         return Twins(Candidates(nothing, variants["keys"][:0]), np.empty(0), np.empty(0, bool))
-    scores[~is_suspect] = -np.inf
+    scores[scores < CODE_COSINE * FULL_SCORE] = -np.inf
     # A fixed camera makes every frame a suspect, so the search goes on only while copies turn up.
     count = _SUSPECTS_AT_FIRST
     while True:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from steerdex.query.refinement import AGREEMENT_WEIGHT, agreement, log_gap
 from steerdex.query.shortlist import FULL_SCORE, Candidates, best_pictures, scan
 from steerdex.query.steering import steer
 from steerdex.store.records import MOMENT_LEVELS
+from steerdex.store.segments import Segment
 from steerdex.store.snapshot import Snapshot
 
 REFINED = 200  # pictures, whatever `top` is, so that a longer list starts like a shorter one
@@ -201,7 +202,9 @@ class Search:
         return self._best(steer(self._scans(), self.liked), count)
 
     def _scans(self) -> list[np.ndarray]:
-        return [scan(self.snapshot, lambda s: s.signatures(self._space), p) for p in self._probes]
+        read = partial(Segment.signatures, space=self._space)
+        purpose = "signatures" if len(self._probes) == 1 else None
+        return [scan(self.snapshot, read, probes, purpose) for probes in self._probes]
 
     def _gaps(self, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """For each example and candidate, d² to the nearest variant, and which that is."""

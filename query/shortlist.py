@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steerdex.native.threads import in_parallel
+from steerdex.native.threads import in_parallel, scratch
 from steerdex.query.kernels import library
 from steerdex.store.segments import Segment
 from steerdex.store.snapshot import Snapshot
@@ -33,10 +33,17 @@ class Candidates(NamedTuple):
 
 
 def scan(
-    snapshot: Snapshot, read: Callable[[Segment], np.ndarray], probes: np.ndarray
+    snapshot: Snapshot,
+    read: Callable[[Segment], np.ndarray],
+    probes: np.ndarray,
+    purpose: str | None,
 ) -> np.ndarray:
-    """Each row's best dot product with any probe. `read` gives a segment's int8 vectors."""
-    scores = np.empty(snapshot.row_count, np.float32)
+    """Each row's best dot product with any probe. `read` gives a segment's int8 vectors.
+
+    With a `purpose`, the scores last until this thread's next scan for it.
+    """
+    count = snapshot.row_count
+    scores = scratch(count, purpose)[:count] if purpose else np.empty(count, np.float32)
     share = max(_BLOCK, _PRODUCTS_PER_TASK // len(probes))
     tasks = [
         (vectors[first : first + share], scores[start + first :])

@@ -133,6 +133,7 @@ class MappedFile:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.path = os.path.join(folder, manifest.name)
         self.manifest = manifest
+        self._mapping: mmap.mmap | None = None
         self._memory = np.empty(0, np.uint8)
         self._views: dict[tuple[str, object], np.ndarray] = {}
         self._verified: set[str] = set()
@@ -140,8 +141,10 @@ class MappedFile:
             self._identity = self._identify()
             if self._identity and self._identity[0]:
                 with open(self.path, "rb") as file:
-                    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ, **_MAP_OPTIONS)
-                self._memory = np.frombuffer(mapping, np.uint8)
+                    self._mapping = mmap.mmap(
+                        file.fileno(), 0, access=mmap.ACCESS_READ, **_MAP_OPTIONS
+                    )
+                self._memory = np.frombuffer(self._mapping, np.uint8)
         except OSError as error:  # no damage: a repair would throw a sound file away
             raise StorageError(
                 f"cannot open {self.path}: {error.strerror or error}; mend that and try again"
@@ -171,6 +174,13 @@ class MappedFile:
             self._memory[offset : offset + length], dtype
         )
         return view
+
+    def expect(self, name: str, start: int, length: int) -> None:
+        """Have the disk start on these bytes of a dataset. A fault would read far around them."""
+        start += self.manifest.datasets[name].offset
+        if hasattr(mmap, "MADV_WILLNEED") and self._mapping and start < len(self._memory):
+            slack = start % mmap.PAGESIZE
+            self._mapping.madvise(mmap.MADV_WILLNEED, start - slack, length + slack)
 
     def verified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
         """A whole dataset. Its checksum is compared the first time."""

@@ -17,6 +17,7 @@ from steerdex.store.segments import Segment
 DATA_FOLDER = "data"
 
 _MOST_REMEMBERED = 64
+_LARGE_ROW = 4096  # bytes. Such columns outgrow memory first, so their rows are asked for at once.
 
 Value = TypeVar("Value")
 
@@ -94,6 +95,12 @@ class Snapshot:
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
         kind = column_types(self.settings)[column]
+        if kind.itemsize >= _LARGE_ROW:
+            positions = np.searchsorted(self.starts, rows, "right") - 1
+            for at, row in zip(
+                positions.tolist(), (rows - self.starts[positions]).tolist(), strict=True
+            ):
+                self.segments[at].file.expect(column, row * kind.itemsize, kind.itemsize)
         raw = np.empty(len(rows), f"V{kind.itemsize}")
         self._gather(rows, raw, lambda segment, own: segment.take(column, own).view(raw.dtype))
         return raw.view(kind)
