@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,7 +39,6 @@ class Request:
     def answer(self, snapshot: Snapshot, catalog: Catalog) -> list[Hit]:
         options = self.options
         options.validate(snapshot.settings)
-        describe = partial(describe_any, snapshot, catalog, any_rotation=options.any_rotation)
         likes, unlikes = _as_list(self.like), _as_list(self.unlike)
         if len(likes) + len(unlikes) > MOST_EXAMPLES:
             raise UsageError(f"like and unlike take at most {MOST_EXAMPLES} pictures together")
@@ -48,8 +46,9 @@ class Request:
         # favour whatever is shrunk, so they get no such view.
         close_ups = 2 if snapshot.has_windows else int(options.any_rotation)
         close_ups *= options.method in ("auto", "signature")
-        query = describe(self.query, self.region, close_ups=close_ups)
-        given = [query, *map(describe, likes), *map(describe, unlikes)]
+        variants = {"any_rotation": options.any_rotation, "close_ups": close_ups}
+        query = describe_any(snapshot, catalog, self.query, self.region, **variants)
+        given = [query, *described(likes + unlikes, options.any_rotation, snapshot, catalog)]
         with snapshot.pinned(catalog):
             scopes = [] if self.under is None else scopes_under(catalog, self.under)
             allowed = _rows_in(snapshot, catalog, scopes) if scopes else None

@@ -13,7 +13,7 @@ from steerdex.store.snapshot import Snapshot
 FULL_SCORE = 127**2  # the dot product of a signature, or a copy code, with itself
 
 _PRODUCTS_PER_TASK = 65536  # fewer are done before another thread wakes
-_BLOCK = 256
+_FEWEST_ROWS_PER_TASK = 256
 
 
 class Candidates(NamedTuple):
@@ -44,7 +44,7 @@ def scan(
     """
     count = snapshot.row_count
     scores = scratch(count, purpose)[:count] if purpose else np.empty(count, np.float32)
-    share = max(_BLOCK, _PRODUCTS_PER_TASK // len(probes))
+    share = max(_FEWEST_ROWS_PER_TASK, _PRODUCTS_PER_TASK // len(probes))
     tasks = [
         (vectors[first : first + share], scores[start + first :])
         for vectors, start in zip(map(read, snapshot.segments), snapshot.starts, strict=False)

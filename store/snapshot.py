@@ -94,33 +94,31 @@ class Snapshot:
 
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
-        kind = column_types(self.settings)[column]
+        kind, shares = column_types(self.settings)[column], list(self._by_segment(rows))
         if kind.itemsize >= _LARGE_ROW:
-            positions = np.searchsorted(self.starts, rows, "right") - 1
-            for at, row in zip(
-                positions.tolist(), (rows - self.starts[positions]).tolist(), strict=True
-            ):
-                self.segments[at].file.expect(column, row * kind.itemsize, kind.itemsize)
+            for segment, own, _ in shares:
+                for row in own.tolist():
+                    segment.file.expect(column, row * kind.itemsize, kind.itemsize)
         raw = np.empty(len(rows), f"V{kind.itemsize}")
-        self._gather(rows, raw, lambda segment, own: segment.take(column, own).view(raw.dtype))
+        for segment, own, places in shares:
+            raw[places] = segment.take(column, own).view(raw.dtype)
         return raw.view(kind)
 
     def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
         out = np.empty((len(rows), SIGNATURE_LENGTH), np.int8)
-        return self._gather(rows, out, lambda segment, own: segment.signatures(space)[own])
+        for segment, own, places in self._by_segment(rows):
+            out[places] = segment.signatures(space)[own]
+        return out
 
     def thumbnail(self, row: int) -> bytes:
-        position = np.searchsorted(self.starts, row, "right") - 1
-        own = row - self.starts[position]
-        return self.segments[position].thumbnails(own, own + 1)[0].tobytes()
+        [(segment, [own], _)] = self._by_segment(np.array([row]))
+        return segment.thumbnails(own, own + 1)[0].tobytes()
 
-    def _gather(
-        self, rows: np.ndarray, out: np.ndarray, read: Callable[[Segment, np.ndarray], np.ndarray]
-    ) -> np.ndarray:
+    def _by_segment(self, rows: np.ndarray) -> Iterator[tuple[Segment, np.ndarray, np.ndarray]]:
+        """Each segment with some of `rows`, its numbers for them, and their places in `rows`."""
         order = np.argsort(rows)
         ascending = rows[order]
         cuts = np.searchsorted(ascending, self.starts).tolist()
         for position, segment in enumerate(self.segments):
-            if (own := slice(cuts[position], cuts[position + 1])).stop > own.start:
-                out[order[own]] = read(segment, ascending[own] - self.starts[position])
-        return out
+            if (some := slice(cuts[position], cuts[position + 1])).stop > some.start:
+                yield segment, ascending[some] - self.starts[position], order[some]
