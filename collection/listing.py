@@ -47,7 +47,9 @@ def entries(
 
 def _entry(root: Root, row: PictureRow) -> Entry:
     path = as_path(root.locate(row.folder, row.name))
-    return Entry(path, row.content.hex(), row.width, row.height, row.size)
+    return Entry(
+        path, row.content.hex(), row.width, row.height, row.size, reading=root.rules.reading
+    )
 
 
 def entries_of(catalog: Catalog, contents: list[bytes]) -> dict[bytes, list[Entry]]:

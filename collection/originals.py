@@ -23,6 +23,6 @@ def unchanged_bytes(entries: Iterable[Entry]) -> bytes | None:
     for entry in entries:
         if not entry.offline and os.path.isfile(entry.path):
             with suppress(PictureError):
-                if content_of(data := read_file(entry.path)).hex() == entry.id:
+                if content_of(data := read_file(entry.path), entry.reading).hex() == entry.id:
                     return data
     return None

@@ -9,15 +9,22 @@ import numpy as np
 
 from steerdex.collection.roots.walk import is_offline
 from steerdex.query.hits import Hit
+from steerdex.store.readings import AS_IT_IS, Reading
+from steerdex.store.records import Box
 from steerdex.store.settings import Settings
 
 Progress = Callable[[int, int], None]  # called with what is done, and the total
 
 
 class Stored(NamedTuple):
-    """An indexed picture as a query, by the `id` of its hit or entry. It may be offline."""
+    """An indexed picture as a query, by the `id` of its hit or entry. It may be offline.
+
+    With a hit's `box` or `page`, the query is that part of it.
+    """
 
     id: str
+    box: Box | None = None
+    page: int | None = None
 
 
 class Skipped(NamedTuple):
@@ -58,6 +65,7 @@ class Entry:
     width: int
     height: int
     size: int  # in bytes
+    reading: Reading = field(default=AS_IT_IS, kw_only=True, repr=False)  # its root's
 
     @property
     def offline(self) -> bool:
@@ -114,6 +122,8 @@ class RootStatus(NamedTuple):
     crops: bool
     tile: int | None
     filtered: int  # pictures that its patterns left out
+    bands: tuple[int, ...] | None
+    pages: str
 
 
 class Status(NamedTuple):

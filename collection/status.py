@@ -25,6 +25,8 @@ def status(snapshot: Snapshot, catalog: Catalog) -> Status:
             rules.crops,
             rules.tile or None,
             filtered.get(scope.root.number, 0),
+            rules.bands or None,
+            rules.pages,
         )
         for scope, pictures in counts.items()
     ]

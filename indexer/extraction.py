@@ -12,6 +12,7 @@ from steerdex.indexer.thumbnails import thumbnail_of
 from steerdex.native.threads import in_parallel
 from steerdex.store.errors import PictureError
 from steerdex.store.layouts import CROPS, WHOLE, tile_side
+from steerdex.store.readings import AS_IT_IS, Reading
 from steerdex.store.records import SIDE, Box, Column, empty_columns
 from steerdex.store.segments import Records
 from steerdex.store.settings import Settings
@@ -30,8 +31,10 @@ def check_file_size(size: int) -> None:
         raise PictureError(f"larger than {_MOST_FILE_BYTES >> 30} GiB")
 
 
-def content_of(data: bytes) -> bytes:
-    return xxhash.xxh3_128_digest(data)
+def content_of(data: bytes, reading: Reading = AS_IT_IS) -> bytes:
+    """A file's hash. It is seeded with the bands, since they make another picture of it."""
+    seed = xxhash.xxh3_64_intdigest(repr(reading.bands)) if reading.bands else 0
+    return xxhash.xxh3_128_digest(data, seed)
 
 
 def extract(

@@ -26,6 +26,7 @@ class Hit:
     width: int
     height: int
     outline: Outline | None = None  # of what it shares with the query, if it is a copy or the same
+    page: int | None = None  # from 1, where its root has all pages indexed and it has several
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ class Catalog(Database):
 
     def roots(self, numbers: Iterable[int] | None = None) -> dict[int, Root]:
         """The roots where they were when the index was last written."""
-        query = "SELECT id, path, include, exclude, crops, tile, removed, mounts FROM roots"
+        query = "SELECT * FROM roots"  # format 1 has fewer columns
         if numbers is not None:
             query += f" WHERE id IN ({_listed(numbers)})"
         with self._parsing():
@@ -293,8 +293,20 @@ def _listed(numbers: Iterable[int]) -> str:
 
 
 def _root(
-    number: int, path: bytes, include: str, exclude: str, crops: int, tile: int, *lists: str
+    number: int,
+    path: bytes,
+    include: str,
+    exclude: str,
+    crops: int,
+    tile: int,
+    removed: str,
+    mounts: str,
+    bands: str = "[]",
+    pages: str = "first",
+    volumes: str = "{}",
 ) -> Root:
-    rules = Rules(tuple(json.loads(include)), tuple(json.loads(exclude)), bool(crops), tile)
-    removed, mounts = (frozenset(map(os.fsencode, json.loads(text))) for text in lists)
-    return Root(number, path, rules, removed, mounts)
+    includes, excludes, chosen = (tuple(json.loads(it)) for it in (include, exclude, bands))
+    rules = Rules(includes, excludes, bool(crops), tile, chosen, pages)
+    left_out, mounted = (frozenset(map(os.fsencode, json.loads(it))) for it in (removed, mounts))
+    named = frozenset((os.fsencode(it), name) for it, name in json.loads(volumes).items())
+    return Root(number, path, rules, left_out, mounted, named)

@@ -49,10 +49,14 @@ _TRIGGERS = {
     ),
     "record_lost": ("DELETE ON records WHEN old.live", f"{_TOUCH} VALUES (old.content)"),
     "new_layouts": (_NEW_LAYOUTS, f"{_TOUCH} SELECT content FROM files WHERE root_id = new.id"),
-    # A picture may have been skipped for having too many tiles.
+    # A picture may have been too large to be read whole, and have tiles now.
     "new_chance": (
         _NEW_LAYOUTS,
         "UPDATE files SET stamp = NULL WHERE root_id = new.id AND reason NOT NULL",
+    ),
+    "new_reading": (
+        "UPDATE ON roots WHEN (old.bands, old.pages) != (new.bands, new.pages)",
+        "UPDATE files SET stamp = NULL WHERE root_id = new.id",
     ),
 }
 _SETTLE = (
@@ -167,4 +171,6 @@ def _root_row(root: Root) -> tuple[Any, ...]:
     rules = root.rules
     patterns = json.dumps(rules.include), json.dumps(rules.exclude)
     paths = (json.dumps(sorted(map(os.fsdecode, each))) for each in (root.removed, root.mounts))
-    return (root.number, root.path, *patterns, rules.crops, rules.tile, *paths)
+    volumes = json.dumps({os.fsdecode(folder): name for folder, name in sorted(root.volumes)})
+    reading = json.dumps(rules.bands), rules.pages
+    return (root.number, root.path, *patterns, rules.crops, rules.tile, *paths, *reading, volumes)

@@ -54,6 +54,7 @@ class Column(StrEnum):
     TOLERANT = "tolerant", ("signature", "i1", SIGNATURE_LENGTH)
     ZOOMS = "zooms", ("grain", "i1", (ZOOMS, GRAIN_LENGTH))
     LANDMARKS = "landmarks", ("codes", "<i8", LANDMARKS), ("places", "u1", (LANDMARKS, 4))
+    PAGES = "pages", ("page", "<i4")  # from 1, or 0 where a file stands for one picture
 
     fields: list[Any]
 

@@ -4,20 +4,28 @@ import os
 from dataclasses import dataclass
 
 from steerdex.store.errors import UsageError
+from steerdex.store.readings import Reading
 
 SMALLEST_TILE, LARGEST_TILE = 32, 1 << 20
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Which files of a root are indexed, and by which parts."""
+    """Which files of a root are indexed, how they are read, and by which parts."""
 
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     crops: bool = False
     tile: int = 0
+    bands: tuple[int, ...] = ()
+    pages: str = "first"
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.bands, self.pages)
 
     def __post_init__(self) -> None:
+        Reading(self.bands, self.pages)
         if self.tile and not SMALLEST_TILE <= self.tile <= LARGEST_TILE:
             raise UsageError(
                 f"a tile must be {SMALLEST_TILE} to {LARGEST_TILE:,} pixels, not {self.tile}"
@@ -33,6 +41,7 @@ class Root:
     rules: Rules = Rules()
     removed: frozenset[bytes] = frozenset()  # left out by `remove`, until they are added again
     mounts: frozenset[bytes] = frozenset()  # folders that were on another drive than their parent
+    volumes: frozenset[tuple[bytes, str]] = frozenset()  # what names the drive of such a folder
 
     def locate(self, folder: bytes, name: bytes = b"") -> bytes:
         """The absolute path. A root that is a single file has neither folder nor name."""

@@ -37,6 +37,9 @@ roots = Table(
     Column("tile", Integer, nullable=False),
     Column("removed", Text, nullable=False),
     Column("mounts", Text, nullable=False),
+    Column("bands", Text, nullable=False, server_default="[]"),
+    Column("pages", Text, nullable=False, server_default="first"),
+    Column("volumes", Text, nullable=False, server_default="{}"),
 )
 
 files = Table(

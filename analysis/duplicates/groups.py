@@ -1,7 +1,7 @@
 """From the pictures that are copies or edits of each other to groups of files."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import fields
 
 from steerdex.analysis.duplicates.copies import Judge, group_copies
 from steerdex.analysis.duplicates.edits import same_pairs
@@ -94,7 +94,11 @@ def _files_of(
         "same": files_in(edits),
     }
     return [
-        Duplicate(**asdict(file.entry), kind=kind, against=file.is_against)
+        Duplicate(
+            **{it.name: getattr(file.entry, it.name) for it in fields(file.entry)},
+            kind=kind,
+            against=file.is_against,
+        )
         for kind, files in kinds.items()
         for file in files
     ]

@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from steerdex import Duplicate, DuplicateGroup, Index, MoveReport, UsageError
 from steerdex.cli import options
 from steerdex.cli.options import OUTPUT, flag, option
@@ -67,7 +65,7 @@ class Outcomes:
 
 def _print_json(groups: list[DuplicateGroup], outcomes: Outcomes) -> None:
     for group in groups:
-        files = [asdict(it) | outcomes.fields(it) for it in group.files]
+        files = [terminal.public_fields(it) | outcomes.fields(it) for it in group.files]
         terminal.json_line({"paths": group.paths, "exact": group.is_exact, "files": files})
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -65,7 +65,12 @@ def json_line(value: Any) -> None:
 
 
 def _json_value(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else asdict(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else public_fields(value)
+
+
+def public_fields(result: Any) -> dict[str, Any]:
+    """Those of a dataclass that its `repr` shows."""
+    return {it.name: getattr(result, it.name) for it in fields(result) if it.repr}
 
 
 def paths(found: Iterable[Path], *, null: bool = False) -> None:

@@ -1,13 +1,15 @@
-"""Format 2: the old rows of records described again, and the counts of what patterns left out."""
+"""Format 2: roots' bands, pages and volumes, superseded rows, and what patterns left out."""
 
 from alembic import op
-from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary
+from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, Text
 
 revision = "format_2"
 down_revision = "format_1"
 
 
 def upgrade() -> None:
+    for name, default in {"bands": "[]", "pages": "first", "volumes": "{}"}.items():
+        op.add_column("roots", Column(name, Text, nullable=False, server_default=default))
     op.create_table(
         "superseded",
         Column("segment_id", Integer, ForeignKey("segments.id"), nullable=False),

@@ -1,0 +1,1 @@
+"""Where a frame differs from the good ones."""

@@ -1,0 +1,1 @@
+"""What a picture's nearest neighbours say about its kind: labels, clusters and oddness."""

@@ -1,0 +1,73 @@
+"""The methods of `Index` that change which pictures it holds."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from steerdex.arguments import Paths, flatten, globs
+from steerdex.base import Base
+from steerdex.collection.reports import Progress, ScanReport
+from steerdex.store.errors import SteerdexError
+from steerdex.store.roots import Rules
+from steerdex.store.settings import Settings
+
+
+class Adding(Base):
+    def add(
+        self,
+        *paths: Paths,
+        include: str | Sequence[str] | None = None,
+        exclude: str | Sequence[str] | None = None,
+        crops: bool | None = None,
+        tile: int | None = None,
+        bands: Sequence[int] | None = None,
+        pages: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> ScanReport:
+        """Index folders and files, or bring them up to date.
+
+        The options from `include` to `pages` are remembered, and None leaves each as it was.
+        """
+        from steerdex.collection.ingest import refresh
+        from steerdex.collection.ingest.batches import IngestOptions
+
+        given = {
+            "include": globs(include),
+            "exclude": globs(exclude),
+            "crops": crops,
+            "tile": tile,
+            "bands": None if bands is None else tuple(bands),
+            "pages": pages,
+        }
+        rule_changes: dict[str, Any] = {
+            name: value for name, value in given.items() if value is not None
+        }
+        Rules(**rule_changes)  # refuse bad input before an index is made for it
+        options, places = IngestOptions(jobs, scheduler, progress), flatten(paths)
+        for path in () if self.exists else places:
+            if not os.path.exists(os.path.expanduser(path)):
+                raise SteerdexError(f"{path} does not exist; check the path")
+        with self._access.writing(Settings()) as writer:
+            return refresh.add(writer, places, rule_changes, options)
+
+    def update(
+        self, *, rehash: bool = False, jobs: int | None = None, progress: Progress | None = None
+    ) -> ScanReport:
+        """Scan every root again, and describe again what an older release described.
+
+        With `rehash`, read every file whatever its stamp says.
+        """
+        from steerdex.collection.ingest import refresh
+        from steerdex.collection.ingest.batches import IngestOptions
+
+        with self._access.writing() as writer:
+            return refresh.update(writer, IngestOptions(jobs, None, progress), rehash=rehash)
+
+    def remove(self, *paths: Paths) -> int:
+        """Forget roots, folders or files until they are added again. Returns the picture count."""
+        from steerdex.collection.roots import registration
+
+        with self._access.writing() as writer:
+            return registration.remove(writer, flatten(paths))

@@ -1,0 +1,39 @@
+"""The methods of `Index` that look after its files."""
+
+from steerdex.base import Base
+from steerdex.collection.location import find_index
+from steerdex.collection.paths import PathLike
+from steerdex.collection.reports import CheckReport, CompactReport, Progress, ScanReport
+from steerdex.store.catalog import Catalog
+from steerdex.store.errors import UsageError
+
+
+class Upkeep(Base):
+    def compact(self) -> CompactReport:
+        """Drop the records that no file needs, merge small segments, and fit again."""
+        from steerdex.collection.upkeep.compact import compact
+
+        with self._access.writing() as writer:
+            return compact(writer)
+
+    def merge(self, other: PathLike | Base) -> ScanReport:
+        """Take in another index with the same settings, and leave that one as it is."""
+        from steerdex.collection.upkeep.merge import merge
+
+        source = other.path if isinstance(other, Base) else find_index(other)
+        if source == self.path:
+            raise UsageError(f"{source} is this index; name another to merge into it")
+        with Catalog(source) as catalog, self._access.writing(catalog.settings) as writer:
+            return merge(writer, catalog)
+
+    def check(self, *, repair: bool = False, progress: Progress | None = None) -> CheckReport:
+        """Verify the catalog, every checksum and the trees. `repair` rebuilds what is damaged."""
+        from steerdex.collection.ingest.batches import IngestOptions
+        from steerdex.collection.upkeep import check
+
+        if repair:
+            with self._access.writing() as writer:
+                return check.repair(writer, IngestOptions(progress=progress))
+        with Catalog(self.path) as catalog:
+            catalog.state()
+            return check.check(catalog)
