@@ -4,13 +4,13 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 from steerdex.store.database import CATALOG_NAME, Database
 from steerdex.store.errors import FormatError
 from steerdex.store.files import Manifest
 from steerdex.store.layouts import CROPS, WHOLE, root_layouts
+from steerdex.store.lazy import lazy_property
 from steerdex.store.roots import Root, Rules, split
 from steerdex.store.rows import FileRow, PictureRow, Run, SegmentRow, State
 from steerdex.store.settings import FORMAT_VERSION, Settings
@@ -219,7 +219,7 @@ class Catalog(Database):
     def _is_current(self, segment: Manifest) -> bool:
         return format_of(segment, self.settings) == current_format(self.settings)
 
-    @cached_property
+    @lazy_property
     def settings(self) -> Settings:
         return self.state().settings
 

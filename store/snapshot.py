@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from steerdex.store.catalog import Catalog
 from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile
+from steerdex.store.lazy import lazy_property
 from steerdex.store.records import SIGNATURE_LENGTH, column_types
 from steerdex.store.rows import Run
 from steerdex.store.segments import Segment
@@ -77,7 +77,7 @@ class Snapshot:
             value = self._memo[key] = compute()
         return value
 
-    @cached_property
+    @lazy_property
     def _numbers(self) -> np.ndarray:
         return np.array([segment.number for segment in self.segments], np.int64)
 
