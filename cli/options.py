@@ -10,6 +10,8 @@ from typing import Any
 
 import typer
 
+from steerdex import UsageError
+
 # Sections of a command's help.
 GENERAL, OUTPUT, PAPERS = "Options", "Output", "The papers' options"
 
@@ -63,6 +65,12 @@ def sheet_option(capacity: str) -> Any:
     return option("FILE", f"Draw up to {capacity} each, in a .png, .jpg or .webp.", OUTPUT)
 
 
+def check_one_format(as_json: bool, as_csv: bool, paths_only: bool = False) -> None:
+    if as_csv and (as_json or paths_only):
+        other = "--json" if as_json else "--paths or -0"
+        raise UsageError(f"--csv cannot go with {other}; drop one")
+
+
 def _parse_fraction(text: str) -> float:
     try:
         return float(Fraction(text))
@@ -78,6 +86,7 @@ UNDER = option("DIR", "Only pictures in this folder.")
 IGNORE_COLOR = flag("--ignore-color", "Match by structure alone.")
 
 JSON = flag("--json", "Print JSON, one object a line.", OUTPUT)
+CSV = flag("--csv", "Print CSV, for a spreadsheet.", OUTPUT)
 PATHS_ONLY = flag("--paths", "Print the paths alone.", OUTPUT)
 NULL = flag("-0", "Print the paths alone, for xargs -0.", OUTPUT)
 

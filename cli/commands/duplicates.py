@@ -1,7 +1,7 @@
 from steerdex import Duplicate, DuplicateGroup, Index, MoveReport, UsageError
 from steerdex.cli import options
 from steerdex.cli.options import OUTPUT, flag, option
-from steerdex.cli.output import terminal
+from steerdex.cli.output import spreadsheet, terminal
 from steerdex.cli.output.formatting import format_size, plural, short_path
 from steerdex.cli.output.progress import progress_bar
 from steerdex.cli.output.terminal import Styled
@@ -17,11 +17,13 @@ def run(
         "FILE", "Draw the groups in a .png, .jpg or .webp. Further pages are numbered.", OUTPUT
     ),
     as_json: bool = options.JSON,
+    as_csv: bool = options.CSV,
 ) -> None:
     """List groups in which nothing is lost by keeping only the best copy. No file is deleted.
 
     Example: idx duplicates --edited --under test --against train
     """
+    options.check_one_format(as_json, as_csv)
     if edited and move_to is not None:
         raise UsageError("--move-to cannot go with --edited, since an edit is no copy; drop one")
     library, pages, report = Index(index), None, None
@@ -40,7 +42,7 @@ def run(
             )
             groups = report.groups
     outcomes = Outcomes(report)
-    (_print_json if as_json else _show)(groups, outcomes)
+    (_print_json if as_json else _print_csv if as_csv else _show)(groups, outcomes)
     if report:
         _summarise(report)
     if pages:
@@ -67,6 +69,17 @@ def _print_json(groups: list[DuplicateGroup], outcomes: Outcomes) -> None:
     for group in groups:
         files = [terminal.public_fields(it) | outcomes.fields(it) for it in group.files]
         terminal.json_line({"paths": group.paths, "exact": group.is_exact, "files": files})
+
+
+def _print_csv(groups: list[DuplicateGroup], outcomes: Outcomes) -> None:
+    names = ["path", "kind", "width", "height", "size", "id", "against", "offline"]
+    names += ["moved_to", "stayed"] if outcomes.is_moving else []
+    rows = (
+        [number, *map((terminal.public_fields(file) | outcomes.fields(file)).get, names)]
+        for number, group in enumerate(groups, 1)
+        for file in group.files
+    )
+    spreadsheet.write(["group", *names], rows)
 
 
 def _show(groups: list[DuplicateGroup], outcomes: Outcomes) -> None:

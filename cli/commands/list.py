@@ -1,7 +1,9 @@
 from steerdex import Index
 from steerdex.cli import options
-from steerdex.cli.output import terminal
+from steerdex.cli.output import spreadsheet, terminal
 from steerdex.cli.output.formatting import format_size
+
+_FIELDS = ("path", "id", "width", "height", "size")
 
 
 def run(
@@ -10,16 +12,19 @@ def run(
     null: bool = options.NULL,
     index: str | None = options.INDEX,
     as_json: bool = options.JSON,
+    as_csv: bool = options.CSV,
 ) -> None:
     """List the searchable files.
 
     Example: idx list --under ./images/wood
     """
+    options.check_one_format(as_json, as_csv, paths or null)
     entries = Index(index).list(under)
     if as_json:
         for it in entries:
-            fields = {"id": it.id, "width": it.width, "height": it.height, "size": it.size}
-            terminal.json_line({"path": str(it.path), **fields})
+            terminal.json_line({name: getattr(it, name) for name in _FIELDS})
+    elif as_csv:
+        spreadsheet.write(_FIELDS, ([getattr(it, name) for name in _FIELDS] for it in entries))
     elif paths or null or not terminal.is_terminal():
         terminal.paths((entry.path for entry in entries), null=null)
     else:
