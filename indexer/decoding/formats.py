@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from steerdex.indexer.decoding.header import Header
+from steerdex.indexer.decoding.holdings import Holdings
 
 # Enough for every signature, and for the comments that precede the size in a Netpbm file.
 HEAD_BYTES = 1024
@@ -15,9 +16,14 @@ class Format(NamedTuple):
     reader: str  # "module:function" in this package, imported on first use
     suffixes: str
     signature: bytes  # a regular expression
+    teller: str = ""  # of `holdings`, named as the reader is
 
     def read(self, data: bytes, shortest_side: int | None) -> Header:
         return resolve_name(f"{__package__}.{self.reader}")(data, shortest_side)
+
+    def holdings(self, data: bytes) -> Holdings | None:
+        """None where the reader has nothing to tell."""
+        return resolve_name(f"{__package__}.{self.teller}")(data) if self.teller else None
 
 
 NETPBM_GAP = rb"(?:\s|#[^\r\n]*+)++"

@@ -6,8 +6,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageCms
 
-# White, as on a web page and in most flattened copies.
-BACKGROUND = 255
+from steerdex.indexer.decoding.ground import on_white, reveal
 
 # A collection holds few distinct profiles, but a CMYK one weighs megabytes.
 _CACHED_PROFILES = 32
@@ -20,8 +19,11 @@ _GREY_MODES = ("1", "L", "LA", "La")
 _FINAL_MODES = ("L", "LA", "RGB", "RGBA", "CMYK", "LAB")
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """The image in mode "RGB" or "L", on the background. It may be changed in place."""
+def to_srgb(image: Image.Image, profile: bytes | None, is_whole: bool = False) -> Image.Image:
+    """The image in mode "RGB" or "L". It may be changed in place.
+
+    A block of a picture is laid on white, and a whole picture on a ground that shows it.
+    """
     if image.mode not in _FINAL_MODES or "transparency" in image.info:
         base = "L" if image.mode in _GREY_MODES else "RGB"
         image = image.convert(base + "A" if image.has_transparency_data else base)
@@ -30,7 +32,8 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if image.mode == "CMYK":
         return image.convert("RGB")
     if image.mode in ("LA", "RGBA"):
-        return _on_background(image)
+        flat = on_white(image)
+        return reveal(flat, image.getchannel("A")) if is_whole else flat
     return image
 
 
@@ -54,13 +57,6 @@ def linear_to_srgb(profile: bytes) -> np.ndarray | None:
 def _to_xyz(profile: ImageCms.ImageCmsProfile) -> np.ndarray:
     colorants = (getattr(profile.profile, f"{it}_colorant") for it in ("red", "green", "blue"))
     return np.transpose([xyz for xyz, _ in colorants])
-
-
-def _on_background(image: Image.Image) -> Image.Image:
-    base = image.mode.removesuffix("A")
-    flat = Image.new(base, image.size, (BACKGROUND,) * len(base))
-    flat.paste(image, mask=image)
-    return flat
 
 
 def _apply_profile(image: Image.Image, profile: bytes | None) -> Image.Image:
