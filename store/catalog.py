@@ -9,7 +9,7 @@ from typing import Any
 from steerdex.store.database import CATALOG_NAME, Database
 from steerdex.store.errors import FormatError
 from steerdex.store.files import Manifest
-from steerdex.store.layouts import CROPS, WHOLE, root_layouts
+from steerdex.store.layouts import CROPS, WHOLE, root_layouts, tile_side
 from steerdex.store.lazy import lazy_property
 from steerdex.store.roots import Root, Rules, split
 from steerdex.store.rows import FileRow, PictureRow, Run, SegmentRow, State
@@ -241,6 +241,15 @@ class Catalog(Database):
     def whole_rows(self) -> list[tuple[int, int, int]]:
         query = f"SELECT {_SPAN} FROM records WHERE live AND layout = ?"
         return self._all(query, (WHOLE,))
+
+    def overlapping_rows(self) -> list[tuple[int, int, int, int]]:
+        """The spans of windows, and of whole pictures that have tiles, with a tile's side or 0."""
+        query = f"""SELECT {_SPAN}, layout FROM records WHERE live AND layout = '{CROPS}' UNION ALL
+            SELECT whole.segment_id, whole.first_row, whole.row_count, tiles.layout
+            FROM records AS tiles CROSS JOIN records AS whole
+            ON whole.content = tiles.content AND whole.layout = '{WHOLE}'
+            WHERE tiles.live AND tiles.row_count AND tiles.layout NOT IN ('{WHOLE}', '{CROPS}')"""
+        return [(n, first, rows, tile_side(layout)) for n, first, rows, layout in self._all(query)]
 
     def dead_rows(self) -> list[tuple[int, int, int]]:
         """Segment, first row and count of the rows that no file needs."""

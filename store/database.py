@@ -6,17 +6,21 @@ SQLAlchemy takes as long as the rest of a one-shot search.
 
 import os
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from steerdex.store.errors import IndexBusyError, IndexNotFoundError, StorageError
+from steerdex.store.turns import turn_at
 
 CATALOG_NAME = "catalog.sqlite"
 BUSY_SECONDS = 60  # far longer than any commit or read takes
+NO_LOCKS_ADVICE = (
+    "its file system may have no locks, so keep the index on a local disk with --index"
+)
+
+_LOCK_FAILURES = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK)
 
 
 class Database:
@@ -25,8 +29,9 @@ class Database:
     def __init__(self, folder: Path, connection: sqlite3.Connection | None = None) -> None:
         """Through a writer's own `connection`, reads see what it has not committed yet."""
         self.folder = folder
-        self._turn = _turns(folder)
-        self._connection = connection or _open(folder)
+        self._turn = turn_at(folder)
+        with self._turn:
+            self._connection = connection or _open(folder)
 
     def __enter__(self) -> Self:
         return self
@@ -69,6 +74,10 @@ def explain(error: sqlite3.Error, folder: Path) -> Exception:
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
         return _damaged(folder, error)
     advice = "check the free space and the permissions there"
+    if code == sqlite3.SQLITE_CANTOPEN:  # SQLite does not say why
+        advice = "check the permissions there, and the limit on open files (`ulimit -n`)"
+    elif getattr(error, "sqlite_errorcode", 0) in _LOCK_FAILURES:
+        advice = NO_LOCKS_ADVICE
     return StorageError(f"cannot use the index {folder} ({error}); {advice}")
 
 
@@ -87,9 +96,3 @@ def _open(folder: Path) -> sqlite3.Connection:
         return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     except sqlite3.Error as error:
         raise explain(error, folder) from error
-
-
-@cache
-def _turns(folder: Path) -> threading.RLock:
-    """Threads read in turn: their overlapping reads would count as one, and starve the writer."""
-    return threading.RLock()

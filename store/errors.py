@@ -1,5 +1,7 @@
 """Every failure that steerdex expects. Each message names the cause and the next step."""
 
+import errno
+
 
 class SteerdexError(Exception):
     """The base of all expected failures."""
@@ -52,3 +54,9 @@ class DamagedIndexError(SteerdexError):
         super().__init__(f"{file} {fault}; run `idx check --repair`")
         self.file = str(file)
         self.fault = fault
+
+
+def storage_error(action: str, error: OSError, advice: str) -> StorageError:
+    if error.errno in (errno.EMFILE, errno.ENFILE):
+        advice = "close some, or raise the limit with `ulimit -n`"
+    return StorageError(f"cannot {action}: {error.strerror or error}; {advice}")

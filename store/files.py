@@ -9,7 +9,6 @@ import json
 import mmap
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,15 +19,14 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import xxhash
 
-from steerdex.store.errors import DamagedIndexError, StorageError
+from steerdex.store.errors import DamagedIndexError, storage_error
 from steerdex.store.interrupts import uninterrupted
+from steerdex.store.mapping import map_file
 
 DATA_FOLDER = "data"
 DRAFT_SUFFIX = ".draft"
 _ALIGNMENT = 64  # a cache line, for vector loads
 _BUFFER_BYTES = 1 << 20
-# A map otherwise holds a descriptor, of which macOS allows a process 256.
-_MAP_OPTIONS = {"trackfd": False} if sys.version_info >= (3, 13) and os.name != "nt" else {}
 
 Datasets = Mapping[str, Sequence[np.ndarray]]
 
@@ -156,15 +154,10 @@ class MappedFile:
         try:
             self._identity = self._identify()
             if self._identity and self._identity[0]:
-                with open(self.path, "rb") as file:
-                    self._mapping = mmap.mmap(
-                        file.fileno(), 0, access=mmap.ACCESS_READ, **_MAP_OPTIONS
-                    )
+                self._mapping = map_file(self.path)
                 self._memory = np.frombuffer(self._mapping, np.uint8)
         except OSError as error:  # no damage: a repair would throw a sound file away
-            raise StorageError(
-                f"cannot open {self.path}: {error.strerror or error}; mend that and try again"
-            ) from error
+            raise storage_error(f"open {self.path}", error, "mend that and try again") from error
 
     def _identify(self) -> tuple[int, ...] | None:
         try:

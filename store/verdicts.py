@@ -15,6 +15,8 @@ from typing import Any
 import xxhash
 from platformdirs import user_cache_path
 
+from steerdex.store.turns import turn_at
+
 _WAIT_SECONDS = 1
 _UNSAVED = 256  # verdicts that an interruption may lose
 
@@ -62,7 +64,11 @@ class Verdicts:
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self.path, _WAIT_SECONDS)) as database, database:
+            with (
+                turn_at(self.path),
+                closing(sqlite3.connect(self.path, _WAIT_SECONDS)) as database,
+                database,
+            ):
                 yield database
         except sqlite3.DatabaseError as error:
             if not isinstance(error, sqlite3.OperationalError):  # damaged, not busy

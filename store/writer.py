@@ -29,7 +29,7 @@ from steerdex.store import schema
 from steerdex.store.catalog import Catalog
 from steerdex.store.changes import Changes
 from steerdex.store.database import BUSY_SECONDS, CATALOG_NAME, explain
-from steerdex.store.errors import FormatError, StorageError, UsageError
+from steerdex.store.errors import FormatError, StorageError, UsageError, storage_error
 from steerdex.store.files import DATA_FOLDER, DRAFT_SUFFIX, is_data_file, sync_folder
 from steerdex.store.locking import HOLDER_NAME, LOCK_NAME, locked
 from steerdex.store.settings import FORMAT_VERSION, Settings
@@ -119,10 +119,8 @@ def writing(
         assert isinstance(error.orig, sqlite3.Error)
         raise explain(error.orig, folder) from error
     except OSError as error:
-        raise StorageError(
-            f"cannot write the index {folder}: {error.strerror or error}; "
-            "make room or allow writing there, or choose another place with --index"
-        ) from error
+        advice = "make room or allow writing there, or choose another place with --index"
+        raise storage_error(f"write the index {folder}", error, advice) from error
 
 
 def _prepare(folder: Path) -> None:

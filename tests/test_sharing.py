@@ -1,15 +1,20 @@
 """Readers beside a writer, two writers, and an index that cannot be written."""
 
+import errno
+import multiprocessing
 import os
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from writing_support import (
     assert_sound,
     bound_by_permissions,
     cheap_fit,  # noqa: F401
+    command,
     fill,
     hits,
     indexed,
@@ -19,8 +24,11 @@ from writing_support import (
 )
 
 from steerdex import Index
+from steerdex.collection import rewriting
 from steerdex.collection.search import request
-from steerdex.store.errors import IndexBusyError, UsageError
+from steerdex.store import files
+from steerdex.store.catalog import Catalog
+from steerdex.store.errors import IndexBusyError, StorageError, UsageError
 from steerdex.store.writer import Writer, writing
 
 
@@ -127,3 +135,61 @@ def test_a_folder_of_other_files_is_not_made_an_index(own):
     with pytest.raises(UsageError):
         Index("mine").add("p")
     assert [it for it in Path("mine").rglob("*") if it.is_file()] == [Path(own)]
+
+
+@posix_only
+@pytest.mark.parametrize("refusal", ["ENOSYS", "ENOLCK", "ENOTSUP"])
+def test_where_locks_are_unsupported_a_writer_says_so_at_once(refusal):
+    code = getattr(errno, refusal)
+    with (
+        mock.patch("fcntl.flock", side_effect=OSError(code, os.strerror(code))),
+        pytest.raises(StorageError, match=r"no locks.*--index"),
+    ):
+        Index().add(fill("p", [0]))
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_while_another_thread_reads_can_read_and_write():
+    index = indexed(fill("p", range(2)))
+    is_reading, is_forking = threading.Event(), threading.Event()
+    os.register_at_fork(before=is_forking.set)
+
+    def read():
+        with Catalog(index.path) as catalog, catalog.consistent():
+            catalog.state()
+            is_reading.set(), is_forking.wait()
+
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: (hits(index), index.remove("p/0.png")), daemon=True
+    )
+    threading.Thread(target=read, daemon=True).start()
+    is_reading.wait()
+    child.start(), child.join(120)
+    assert child.exitcode == 0 and names(index) == ["p/1.png"]
+
+
+@posix_only
+def test_an_index_may_have_more_files_than_a_process_may_open(monkeypatch):
+    import resource
+
+    monkeypatch.setattr(rewriting, "_MERGED_AT_ONCE", 1000)
+    for path in fill("p", range(20)):
+        index = indexed(path)
+    assert len(os.listdir(".idx/data")) > 40
+    for arguments in (["search", "p/0.png"], ["check"], ["compact"]):
+        subprocess.run(
+            command(*arguments),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)),
+            check=True,
+        )
+    assert index.status().segments == 1
+
+
+@pytest.mark.parametrize("step", ["map_file", "_write_data"])
+def test_too_many_open_files_are_not_blamed_on_the_disk(step):
+    index = indexed(fill("p", [0]))
+    failure = OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+    with mock.patch.object(files, step, side_effect=failure), pytest.raises(StorageError) as caught:
+        index.compact()
+    assert str(caught.value).endswith("; close some, or raise the limit with `ulimit -n`")

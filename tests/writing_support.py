@@ -1,6 +1,7 @@
 """What the tests of writing share: small pictures, and ways to watch and hinder an index."""
 
 import builtins
+import math
 import os
 import shutil
 import subprocess
@@ -38,6 +39,8 @@ def _cheap_fit(descriptors, _halves):
 def cheap_fit(monkeypatch):
     """A real fit would take most of each test's time. This one too depends on its sample."""
     monkeypatch.setattr(fitting, "fit", _cheap_fit)
+    # Without timed commits, how many segments a run makes does not depend on the machine's speed.
+    monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", math.inf)
 
 
 def paint(path, kind, side=48):

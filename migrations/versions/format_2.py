@@ -10,6 +10,8 @@ down_revision = "format_1"
 def upgrade() -> None:
     for name, default in {"bands": "[]", "pages": "first", "volumes": "{}"}.items():
         op.add_column("roots", Column(name, Text, nullable=False, server_default=default))
+    # More formats are read now, so the next scan looks at what was no picture.
+    op.execute("UPDATE files SET stamp = NULL WHERE content IS NULL")
     op.create_table(
         "superseded",
         Column("segment_id", Integer, ForeignKey("segments.id"), nullable=False),
