@@ -4,6 +4,7 @@ import io
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -157,3 +158,29 @@ def with_avif_boxes(avif, new_property=b"", new_association=b""):
         add(at, amount)
     data[ipma + 18] += len(link)
     return bytes(data[:ipma] + new_property + data[ipma:end] + link + new_association + data[end:])
+
+
+def psd(planes, mode=3, *, packed=True, layers=0, resources=(), is_large=False):
+    """From Adobe's specification, with channels first. Layers are only counted."""
+    channels, height, width = planes.shape
+    wide = ">Q" if is_large else ">I"
+    head = struct.pack(
+        ">H6xHIIHH", 1 + is_large, channels, height, width, 8 * planes.itemsize, mode
+    )
+    blocks = b"".join(
+        b"8BIM" + struct.pack(">HHI", number, 0, len(content)) + content + bytes(len(content) % 2)
+        for number, content in resources
+    )
+    listing = struct.pack(wide + "h", 2, layers) if layers else b""
+    rows = [it.tobytes() for it in planes.astype(planes.dtype.newbyteorder(">")).reshape(-1, width)]
+    if packed:
+        rows = [bytes(imagecodecs.packbits_encode(row)) for row in rows]
+        rows.insert(0, np.array(list(map(len, rows)), ">u4" if is_large else ">u2").tobytes())
+    sections = struct.pack(">II", 0, len(blocks)) + blocks + struct.pack(wide, len(listing))
+    return b"8BPS" + head + sections + listing + struct.pack(">H", packed) + b"".join(rows)
+
+
+def dds(samples, dxgi, size=(64, 48), count=1):
+    """With Direct3D 10's header. `count` is that of the pictures in an array."""
+    head = struct.pack("<4s4I56x2I4s40x", b"DDS ", 124, 0x1007, *size[::-1], 32, 4, b"DX10")
+    return head + struct.pack("<5I", dxgi, 3, 0, count, 0) + bytes(samples)

@@ -1,38 +1,82 @@
-"""AVIF: the primary image or the first frame, with the crop that Pillow and imagecodecs omit."""
+"""AVIF: the primary image or a frame, with the crop that Pillow and imagecodecs omit."""
 
 import io
 import struct
+from functools import partial
 
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
+from steerdex.indexer.decoding.animation import later_frames, telling_frame
 from steerdex.indexer.decoding.boxes import VERSION_BYTES, check_heif, children, find
+from steerdex.indexer.decoding.colour_codes import (
+    CODED_BYTES,
+    ColourCodes,
+    codes_to_apply,
+    hdr_holdings,
+    render_coded,
+)
 from steerdex.indexer.decoding.header import Header
+from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.plugins import read_opened
 
 # Up to four 16-bit planes in the decoder, then libavif's RGBA and Pillow's copy of that.
 _DECODER_BYTES = 16
+_TWELVE_BITS = 0x20  # in the third byte of an `av1C` box
 
 
 def read(data: bytes, shortest_side: int | None) -> Header:
     check_heif(data)
     data = _with_one_association_box(_without_exif(data))
     image = AvifImageFile(io.BytesIO(data))
-    whole = read_opened(image)
+    plain, codes = read_opened(image), _codes(data)
     crop = _crop(data, image.size)
 
     def load() -> Image.Image:
+        whole = _load_coded(data, codes) if codes else plain.load()
+        if image.is_animated:
+            later = (
+                (_load_coded(data, codes, number) for number in range(1, image.n_frames))
+                if codes
+                else later_frames(partial(AvifImageFile, io.BytesIO(data)))
+            )
+            whole = telling_frame(whole, later)
         if crop is None:
-            return whole.load()
+            return whole
         # `crop` would apply Pillow's pixel limit.
-        cropped = Image.new("L" if image.mode == "L" else "RGB", crop[2:], None)
-        cropped.paste(whole.load(), (-crop[0], -crop[1]))
+        cropped = Image.new(whole.mode, crop[2:], None)
+        cropped.paste(whole, (-crop[0], -crop[1]))
         return cropped
 
     # Pillow hands over the rotation and mirror boxes as an Exif tag.
     orientation = find_orientation(image.info.get("exif"))
-    return Header(image.size, whole.pixel_bytes + _DECODER_BYTES, load, orientation)
+    pixel_bytes = (CODED_BYTES if codes else plain.pixel_bytes) + _DECODER_BYTES
+    return Header(image.size, pixel_bytes, load, orientation)
+
+
+def holdings(data: bytes) -> Holdings | None:
+    return hdr_holdings(_codes(data), is_lossy=True)
+
+
+def _codes(data: bytes) -> ColourCodes | None:
+    colours = {it[:4]: it[4:] for it in _primary_properties(data, b"colr")}
+    numbers = colours.get(b"nclx", b"")
+    # libavif undoes a narrow range itself.
+    stated = ColourCodes(*struct.unpack_from(">HH", numbers)) if len(numbers) >= 4 else None
+    return codes_to_apply(stated, colours.get(b"prof") or colours.get(b"rICC"))
+
+
+def _load_coded(data: bytes, codes: ColourCodes, frame: int = 0) -> Image.Image:
+    import imagecodecs  # Pillow keeps 8 bits, of which an HDR curve spends half on highlights.
+
+    values = imagecodecs.avif_decode(data, index=frame)
+    if values.itemsize == 1:
+        return render_coded(values, 255, codes)
+    # Not only the primary item's, since a grid leaves the depth to its cells.
+    setups = find(data, b"meta", b"iprp", b"ipco", b"av1C")
+    bits = 12 if any(data[it.start + 2] & _TWELVE_BITS for it in setups) else 10
+    return render_coded(values, 2**bits - 1, codes)
 
 
 def _without_exif(data: bytes) -> bytes:
@@ -67,10 +111,10 @@ def _box(kind: bytes, content: bytes) -> bytes:
 
 def _crop(data: bytes, size: tuple[int, int]) -> tuple[int, int, int, int] | None:
     """Left, top, width and height of the clean aperture, if there is a sound one."""
-    aperture = _primary_property(data, b"clap")
-    if aperture is None:
+    apertures = _primary_properties(data, b"clap")
+    if not apertures:
         return None
-    fractions = list(struct.iter_unpack(">iI", aperture))
+    fractions = list(struct.iter_unpack(">iI", apertures[0]))
     if len(fractions) != 4 or not all(denominator for _, denominator in fractions):
         return None
     # The offsets are those of the aperture's centre from the picture's.
@@ -81,16 +125,17 @@ def _crop(data: bytes, size: tuple[int, int]) -> tuple[int, int, int, int] | Non
     return left, top, int(width), int(height)
 
 
-def _primary_property(data: bytes, kind: bytes) -> bytes | None:
+def _primary_properties(data: bytes, kind: bytes) -> list[bytes]:
     containers, primaries = find(data, b"meta", b"iprp", b"ipco"), find(data, b"meta", b"pitm")
     if not containers or not primaries:
-        return None
+        return []
     primary = int.from_bytes(data[primaries[0].start + VERSION_BYTES : primaries[0].end])
     numbers = _property_numbers(data, primary)
-    for number, box in enumerate(children(data, containers[0]), start=1):
-        if box.kind == kind and number in numbers:
-            return data[box.start : box.end]
-    return None
+    return [
+        data[box.start : box.end]
+        for number, box in enumerate(children(data, containers[0]), start=1)
+        if box.kind == kind and number in numbers
+    ]
 
 
 def _property_numbers(data: bytes, item: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -12,6 +13,8 @@ from steerdex.indexer.decoding.samples import Encoding, render
 
 # A header does not tell which channels take only half of this.
 _SAMPLE_BYTES = 4
+# The chosen layer's channels, joined.
+_LAYER_BYTES = 4 * _SAMPLE_BYTES
 
 
 def read(data: bytes, shortest_side: int | None) -> Header:
@@ -22,8 +25,8 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         count_pixels(size) * len(part.header["channels"])
         for part, size in zip(parts, sizes, strict=True)
     )
-    fixed_bytes = CHILD_MEMORY + len(data) + _SAMPLE_BYTES * samples
-    return Header(sizes[0], 0, lambda: load_in_child(_load, data), fixed_bytes=fixed_bytes)
+    fixed = CHILD_MEMORY + len(data) + _SAMPLE_BYTES * samples
+    return Header(sizes[0], _LAYER_BYTES, partial(load_in_child, _load, data), fixed_bytes=fixed)
 
 
 def _size(first: np.ndarray, last: np.ndarray) -> tuple[int, int]:
@@ -31,15 +34,22 @@ def _size(first: np.ndarray, last: np.ndarray) -> tuple[int, int]:
 
 
 def _load(data: bytes) -> Image.Image:
-    # OpenEXR joins R, G, B and A into one array, which goes by the name of their layer.
-    file = import_extra("OpenEXR", "exr").File(io.BytesIO(data))
+    # OpenEXR would join R, G, B and A itself, but only where all are of one type.
+    file = import_extra("OpenEXR", "exr").File(io.BytesIO(data), separate_channels=True)
     if file.parts[0].part_index != 0:  # It drops a part that it cannot read.
         raise ValueError("the first part is damaged")
     channels = {name: channel.pixels for name, channel in file.channels().items()}
-    layers = [name for name, values in channels.items() if values.ndim == 3]
+    # A layer's prefix is its path and a dot, or nothing for the main layer.
+    prefixes = [name[:-1] for name in channels if name.split(".")[-1] == "R"]
+    layers = {
+        prefix.removesuffix("."): [prefix + it for it in "RGBA" if prefix + it in channels]
+        for prefix in prefixes
+        if {prefix + "G", prefix + "B"} <= channels.keys()
+    }
     if layers:
+        names = layers[_first_of(layers, "", "RGBA", "RGB", "Combined")]
         encoding = Encoding("RGB", is_linear=True, is_premultiplied=True)
-        return render(channels[_first_of(layers, "RGBA", "RGB", "Combined")], encoding)
+        return render(np.dstack([channels[it] for it in names]), encoding)
     name = _first_of(channels, "Y")
     if name != "A" and "A" in channels:
         return render(
@@ -51,4 +61,4 @@ def _load(data: bytes) -> Image.Image:
 def _first_of(names: Collection[str], *preferred: str) -> str:
     """A preferred name, also as the end of a layer's path; failing that, any but alpha."""
     matches = (name for want in preferred for name in names if name.split(".")[-1] == want)
-    return next(matches, None) or min(names, key=lambda name: name == "A")
+    return next(matches, min(names, key=lambda name: name == "A"))

@@ -8,6 +8,7 @@ from PIL import Image
 
 from steerdex.indexer.decoding import jpeg
 from steerdex.indexer.decoding.boxes import children
+from steerdex.indexer.decoding.colour_codes import ColourCodes, codes_to_apply, render_coded
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, import_extra
 from steerdex.indexer.decoding.orientation import upright
 from steerdex.indexer.decoding.samples import plain_encoding, render
@@ -33,11 +34,22 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         if is_jpeg:
             original = jpeg.read(bytes(content), None)
             return upright(original.load(), original.orientation)
+        if codes := codes_to_apply(None, bytes(profile or b"")):
+            return _load_hdr(data, codes)
         dtype = {"I;16": "u2", "F": "f4", "F;16": "f4"}.get(info.mode, "u1")
         values = np.frombuffer(content, dtype).reshape(info.height, info.width, -1)
         return render(values, plain_encoding(values, bytes(profile or b"")))
 
     return Header(size, _DECODER_BYTES, load)
+
+
+def _load_hdr(data: bytes, codes: ColourCodes) -> Image.Image:
+    import imagecodecs  # The plugin keeps 8 bits of colour.
+
+    values = imagecodecs.jpegxl_decode(data, index=0)
+    return render_coded(
+        values, 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max, codes
+    )
 
 
 def _size(data: bytes) -> tuple[int, int]:

@@ -8,6 +8,8 @@ import io
 import re
 import struct
 import sys
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -16,6 +18,7 @@ from PIL.GifImagePlugin import GifImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 from PIL.TgaImagePlugin import TgaImageFile
 
+from steerdex.indexer.decoding.animation import later_frames, telling_frame
 from steerdex.indexer.decoding.formats import NETPBM_GAP
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
 from steerdex.indexer.decoding.in_memory import convert, pixel_bytes
@@ -24,12 +27,14 @@ from steerdex.store.errors import PictureError
 
 _BINARY_NETPBM = re.compile(rb"P([56])" + (NETPBM_GAP + rb"(\d+)") * 3 + rb"\s")
 # One channel as masked words and as floats.
-_BIT_FIELD_BYTES = 16
+BIT_FIELD_BYTES = 16
 
 
 def read_gif(data: bytes, shortest_side: int | None) -> Header:
     count_pixels(struct.unpack_from("<HH", data, 6))
-    return read_opened(GifImageFile(io.BytesIO(data)))
+    first = read_opened(GifImageFile(io.BytesIO(data)))
+    later = later_frames(partial(GifImageFile, io.BytesIO(data)))
+    return first._replace(load=lambda: telling_frame(first.load(), later))
 
 
 def read_bmp(data: bytes, shortest_side: int | None) -> Header:
@@ -55,11 +60,15 @@ def _read_bit_fields(data: bytes) -> Header:
     def load() -> Image.Image:
         row_bytes = -(-width * dtype.itemsize // 4) * 4
         words = np.ndarray(size[::-1], dtype, data, start, (row_bytes, dtype.itemsize))
-        words = words[::-1] if height > 0 else words
-        channels = [((words & mask) * (255 / mask) + 0.5).astype(np.uint8) for mask in masks]
-        return Image.fromarray(np.dstack(channels))
+        return unmasked(words[::-1] if height > 0 else words, masks)
 
-    return Header(size, _BIT_FIELD_BYTES, load)
+    return Header(size, BIT_FIELD_BYTES, load)
+
+
+def unmasked(words: np.ndarray, masks: Sequence[int]) -> Image.Image:
+    """Red, green, blue and any alpha, each from its own bits of a pixel's word."""
+    channels = [((words & mask) * (255 / max(mask, 1)) + 0.5).astype(np.uint8) for mask in masks]
+    return Image.fromarray(np.dstack(channels))
 
 
 def read_tga(data: bytes, shortest_side: int | None) -> Header:

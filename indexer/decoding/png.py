@@ -1,4 +1,4 @@
-"""PNG, and the default image of an animated one.
+"""PNG, still or animated.
 
 The decoders get a bare copy of the file. Pillow would refuse a bad text chunk, take the pixel data
 in thousands of pieces, and tell of an orientation that follows it only once it is decoded.
@@ -7,17 +7,27 @@ in thousands of pieces, and tell of an orientation that follows it only once it 
 import io
 import struct
 import zlib
+from functools import partial
 
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile, putchunk
 
+from steerdex.indexer.decoding.animation import FRAME_BYTES, later_frames, telling_frame
+from steerdex.indexer.decoding.colour_codes import (
+    CODED_BYTES,
+    ColourCodes,
+    codes_to_apply,
+    hdr_holdings,
+    render_coded,
+)
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
+from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.plugins import read_opened
 from steerdex.indexer.decoding.samples import plain_encoding, render
 from steerdex.store.errors import PictureError
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _MODES = {0: "L", 2: "RGB", 3: "P", 4: "LA", 6: "RGBA"}
 _TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 _XMP_KEYWORD = b"XML:com.adobe.xmp"
@@ -28,6 +38,24 @@ _MOST_INFLATED_BYTES = 2**24
 
 def read(data: bytes, shortest_side: int | None) -> Header:
     chunks, stream, is_whole = _split(data)
+    default = _read_default_image(data, chunks, stream, is_whole)
+    if b"acTL" not in chunks:
+        return default
+    later = later_frames(partial(PngImageFile, io.BytesIO(data)))
+    return default._replace(
+        load=lambda: telling_frame(default.load(), later),
+        pixel_bytes=default.pixel_bytes + FRAME_BYTES,
+    )
+
+
+def holdings(data: bytes) -> Holdings | None:
+    chunks = _split(data)[0]
+    return hdr_holdings(_codes(chunks, _profile(chunks)))
+
+
+def _read_default_image(
+    data: bytes, chunks: dict[bytes, bytes], stream: list[memoryview], is_whole: bool
+) -> Header:
     if b"IHDR" not in chunks:
         raise PictureError(CUT_SHORT)
     width, height, bits, colour_type, interlace = struct.unpack(">IIBBxxB", chunks[b"IHDR"])
@@ -37,7 +65,8 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         raise PictureError(CUT_SHORT)
     if b"CgBI" in chunks:
         raise ValueError("Apple's variant for app bundles")
-    profile = _inflate(chunks[b"iCCP"].partition(b"\0")[2][1:]) if b"iCCP" in chunks else None
+    profile = _profile(chunks)
+    codes = _codes(chunks, profile)
     orientation = find_orientation(_exif(chunks), chunks.get(_XMP_KEYWORD))
     # There is one filter method, whatever the header says.
     needed = {b"IHDR": chunks[b"IHDR"][:11] + bytes([0, interlace])}
@@ -46,11 +75,11 @@ def read(data: bytes, shortest_side: int | None) -> Header:
     if key := _transparency(chunks.get(b"tRNS", b""), mode, bits):
         needed[b"tRNS"] = key
     file = io.BytesIO()
-    file.write(_SIGNATURE)
+    file.write(SIGNATURE)
     for kind, content in (needed | {b"IDAT": b"".join(stream), b"IEND": b""}).items():
         putchunk(file, kind, content)
     file.seek(0)
-    if bits < 16:
+    if bits < 16 and not codes:
         image = PngImageFile(file)
         image.info["icc_profile"] = profile
         return read_opened(image)._replace(orientation=orientation, fixed_bytes=len(data))
@@ -59,9 +88,22 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         import imagecodecs  # Pillow keeps only half of 16-bit colour.
 
         values = imagecodecs.png_decode(file.getvalue())
+        if codes:
+            return render_coded(values, 65535 if bits == 16 else 255, codes)
         return render(values, plain_encoding(values, profile))
 
-    return Header((width, height), 2 * (len(mode) + bool(key)), load_deep, orientation)
+    pixel_bytes = CODED_BYTES if codes else 2 * (len(mode) + bool(key))
+    return Header((width, height), pixel_bytes, load_deep, orientation)
+
+
+def _profile(chunks: dict[bytes, bytes]) -> bytes | None:
+    return _inflate(chunks[b"iCCP"].partition(b"\0")[2][1:]) if b"iCCP" in chunks else None
+
+
+def _codes(chunks: dict[bytes, bytes], profile: bytes | None) -> ColourCodes | None:
+    chunk = chunks.get(b"cICP", b"")
+    stated = ColourCodes(chunk[0], chunk[1], bool(chunk[3])) if len(chunk) == 4 else None
+    return codes_to_apply(stated, profile)
 
 
 def _split(data: bytes) -> tuple[dict[bytes, bytes], list[memoryview], bool]:
@@ -69,7 +111,7 @@ def _split(data: bytes) -> tuple[dict[bytes, bytes], list[memoryview], bool]:
     chunks: dict[bytes, bytes] = {}
     stream: list[memoryview] = []
     view = memoryview(data)
-    at, kind = len(_SIGNATURE), b""
+    at, kind = len(SIGNATURE), b""
     while at + 8 <= len(data) and kind != b"IEND":
         length, kind = struct.unpack_from(">I4s", data, at)
         start, end = at + 8, at + 8 + length

@@ -42,6 +42,10 @@ def encode_srgb(light: np.ndarray) -> np.ndarray:
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
+def decode_srgb(signal: np.ndarray) -> np.ndarray:
+    return np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+
+
 @lru_cache(_CACHED_PROFILES)
 def linear_to_srgb(profile: bytes) -> np.ndarray | None:
     """For a profile of linear light, the 3 x 3 matrix to linear sRGB; otherwise None."""

@@ -1,14 +1,18 @@
-"""WebP, and the first frame of an animated one.
+"""WebP, still or animated.
 
 Pillow would decode a still as an animation, in far more memory and under its own pixel limit.
 imagecodecs gives nothing but pixels, so the size and the metadata are read here.
 """
 
+import io
 import struct
+from functools import partial
 
 import imagecodecs
 from PIL import Image
+from PIL.WebPImagePlugin import WebPImageFile
 
+from steerdex.indexer.decoding.animation import later_frames, telling_frame
 from steerdex.indexer.decoding.header import CUT_SHORT, RGB_BYTES, Header
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.samples import plain_encoding, render
@@ -33,7 +37,10 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         values = imagecodecs.webp_decode(data, index=0)
         if is_animated and not data[_FLAGS] & _HAS_ALPHA:  # Then the bare canvas is black.
             values = values[..., :3]
-        return render(values, plain_encoding(values, chunks.get(b"ICCP")))
+        first = render(values, plain_encoding(values, chunks.get(b"ICCP")))
+        if not is_animated:
+            return first
+        return telling_frame(first, later_frames(partial(WebPImageFile, io.BytesIO(data))))
 
     orientation = find_orientation(chunks.get(b"EXIF"), chunks.get(b"XMP "))
     return Header(_size(data), _ANIMATION_BYTES if is_animated else _STILL_BYTES, load, orientation)
