@@ -66,6 +66,7 @@ class Entry:
     height: int
     size: int  # in bytes
     reading: Reading = field(default=AS_IT_IS, kw_only=True, repr=False)  # its root's
+    stamp: bytes | None = field(default=None, kw_only=True, repr=False, compare=False)
 
     @property
     def offline(self) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import xxhash
 
-from steerdex.indexer.decoding import Picture, decode
+from steerdex.indexer.decoding import SMALLEST_PART, File, Picture, decode
+from steerdex.indexer.decoding.sources import head_of, is_tiff, open_file
 from steerdex.indexer.features import fill_record
 from steerdex.indexer.resizing import SHORTEST_DECODE, pixels_of
 from steerdex.indexer.thumbnails import thumbnail_of
@@ -21,8 +22,8 @@ from steerdex.store.settings import Settings
 WINDOWS = ((0.7, 2), (0.5, 3))
 WINDOW_COUNT = 1 + sum(count**2 for _, count in WINDOWS)
 MOST_TILES = 20_000  # of one picture, whose records are all in memory at once
-SMALLEST_PART = 16  # pixels: anything narrower has no texture left to describe
 
+_HASHED_AT_ONCE = 1 << 20
 _MOST_FILE_BYTES = 4 << 30  # the largest picture that can be decoded, as uncompressed floats
 
 
@@ -31,10 +32,19 @@ def check_file_size(size: int) -> None:
         raise PictureError(f"larger than {_MOST_FILE_BYTES >> 30} GiB")
 
 
-def content_of(data: bytes, reading: Reading = AS_IT_IS) -> bytes:
-    """A file's hash. It is seeded with the bands, since they make another picture of it."""
-    seed = xxhash.xxh3_64_intdigest(repr(reading.bands)) if reading.bands else 0
-    return xxhash.xxh3_128_digest(data, seed)
+def content_of(file: File, reading: Reading = AS_IT_IS) -> bytes:
+    """A file's hash. It is seeded with the reading, where that may make another picture of it."""
+    choices = repr(reading.bands) if reading.bands else ""
+    if reading.pages == "all" and is_tiff(head_of(file)):
+        choices += reading.pages
+    seed = xxhash.xxh3_64_intdigest(choices.encode()) if choices else 0
+    if isinstance(file, bytes):
+        return xxhash.xxh3_128_digest(file, seed)
+    with open_file(file) as stream:
+        digest = xxhash.xxh3_128(seed=seed)
+        while data := stream.read(_HASHED_AT_ONCE):
+            digest.update(data)
+    return digest.digest()
 
 
 def extract(

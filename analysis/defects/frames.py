@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from steerdex.collection.originals import read_file
+from steerdex.collection.originals import source_of
 from steerdex.collection.paths import PathLike
 from steerdex.indexer.decoding import Picture, Source, decode
 
@@ -21,5 +21,5 @@ def path_of(frame: Frame) -> Path | None:
 @contextmanager
 def opened(frame: Frame, bands: Bands, shortest_side: int | None = None) -> Iterator[Picture]:
     path = path_of(frame)
-    with decode(read_file(path) if path else frame, shortest_side) as picture:
+    with decode(source_of(path, may_be_pipe=True) if path else frame, shortest_side) as picture:
         yield picture

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from steerdex.collection.listing import scopes_under
-from steerdex.collection.originals import unchanged_bytes
+from steerdex.collection.originals import unchanged_source
 from steerdex.collection.paths import PathLike, as_path
 from steerdex.collection.reports import Entry
 from steerdex.collection.roots.map import Scope
@@ -82,8 +82,8 @@ class Covered:
     def is_against(self, row: int) -> bool:
         return any(it.is_against and it.can_be_best for it in self.files(row))
 
-    def read(self, row: int) -> bytes | None:
-        return unchanged_bytes(it.entry for it in self.files(row))
+    def read(self, row: int) -> bytes | Path | None:
+        return unchanged_source(it.entry for it in self.files(row))
 
 
 def _is_inner(sides: list[list[Scope]]) -> bool:
@@ -95,13 +95,21 @@ def _looked_up(indexed: list[tuple[Scope, PictureRow, bool]]) -> Iterable[tuple[
     """Each file that is offline or unchanged, and what tells it from every other file."""
     for scope, row, is_against in indexed:
         path = as_path(scope.root.locate(row.folder, row.name))
-        entry = Entry(path, row.content.hex(), row.width, row.height, row.size)
+        entry = Entry(
+            path,
+            row.content.hex(),
+            row.width,
+            row.height,
+            row.size,
+            reading=scope.root.rules.reading,
+            stamp=row.stamp,
+        )
         try:
             status = None if entry.offline else path.stat()
         except OSError:
             status = None
         if status is None:
             yield File(entry, is_against, is_offline=True), path
-        elif stamp_of(status) == row.stamp or unchanged_bytes([entry]) is not None:
+        elif stamp_of(status) == row.stamp or unchanged_source([entry]) is not None:
             identity = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
             yield File(entry, is_against, is_link=path.is_symlink()), identity

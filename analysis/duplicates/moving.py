@@ -4,10 +4,11 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from steerdex.collection.listing import entries, scopes_under
-from steerdex.collection.originals import unchanged_bytes
+from steerdex.collection.originals import unchanged_source
 from steerdex.collection.paths import PathLike, as_path, spellings
 from steerdex.collection.reports import (
     Duplicate,
@@ -87,10 +88,10 @@ def _doubt_about(best: Duplicate, lesser: Duplicate) -> str | None:
     if best.offline or best.path.is_symlink() or best.path.samefile(lesser.path):
         return "the best copy is no longer a file of its own"
     before = _stamps((best, lesser))
-    kept, spare = unchanged_bytes([best]), unchanged_bytes([lesser])
+    kept, spare = (unchanged_source([replace(it, stamp=None)]) for it in (best, lesser))
     if kept is None or spare is None:
         return f"{'the best copy' if kept is None else 'it'} has changed, or cannot be read"
-    if kept != spare:
+    if best.id != lesser.id:
         try:
             verdict = compare(read_contents(kept), read_contents(spare))
         except PictureError as error:

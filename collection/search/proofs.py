@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from steerdex.collection.listing import entries_of
-from steerdex.collection.originals import unchanged_bytes
+from steerdex.collection.originals import unchanged_source
 from steerdex.indexer.decoding import Source
 from steerdex.indexer.decoding.contents import Contents, read_contents
 from steerdex.query.proof import compare
@@ -52,7 +52,7 @@ class CopyProver:
         return _part_of(read_contents(self._source), self._region)
 
     def _is_copy(self, content: bytes, box: Box) -> bool:
-        if (data := unchanged_bytes(entries_of(self._catalog, [content])[content])) is None:
+        if (data := unchanged_source(entries_of(self._catalog, [content])[content])) is None:
             return False
         try:
             hit = _part_of(read_contents(data), box)

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from steerdex.collection.listing import entries_of
-from steerdex.collection.originals import read_file, unchanged_bytes
+from steerdex.collection.originals import source_of, unchanged_source
 from steerdex.collection.paths import PathLike, as_path
 from steerdex.collection.reports import Stored
 from steerdex.collection.roots.walk import Walk, has_picture_suffix
@@ -59,7 +59,7 @@ def describe(
         path,
     ):
         example = _described(picture, source, settings, region, variants)
-    content = content_of(source) if isinstance(source, bytes) and not region else None
+    content = content_of(source) if isinstance(source, bytes | Path) and not region else None
     return DescribedQuery(example, content, path, source)
 
 
@@ -129,8 +129,8 @@ def _opened(query: Query, shortest: int | None) -> Iterator[tuple[Picture, Sourc
         else None
     )
     try:
-        source = read_file(path) if path else query
-        if not isinstance(source, bytes | Image.Image | np.ndarray):
+        source = source_of(path, may_be_pipe=True) if path else query
+        if not isinstance(source, bytes | Path | Image.Image | np.ndarray):
             kinds = "a path, bytes, a Pillow image or an array"
             raise UsageError(f"a query is {kinds}, not {type(query).__name__}")
         with decode(source, shortest) as picture:
@@ -162,11 +162,11 @@ def locate(
 @contextmanager
 def _stored_picture(
     snapshot: Snapshot, catalog: Catalog, id: str, shortest: int | None
-) -> Iterator[tuple[Picture, bytes | None]]:
+) -> Iterator[tuple[Picture, Source | None]]:
     """An indexed picture and its file's bytes, or its thumbnail while no file has it."""
     content, row = locate(snapshot, catalog, id)
     with ExitStack() as stack:
-        data = unchanged_bytes(entries_of(catalog, [content])[content])
+        data = unchanged_source(entries_of(catalog, [content])[content])
         try:
             found = stack.enter_context(decode(data or b"", shortest)), data
         except PictureError:

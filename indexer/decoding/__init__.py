@@ -1,17 +1,28 @@
-"""From the bytes of a file, a Pillow image or an array to upright 8-bit sRGB pixels."""
+"""From a file, a Pillow image or an array to upright 8-bit sRGB pixels."""
 
 from steerdex.indexer.decoding.budget import Budget
+from steerdex.indexer.decoding.canvas import Canvas, Picture
 from steerdex.indexer.decoding.formats import HEAD_BYTES, PICTURE_SUFFIXES, looks_like_picture
 from steerdex.indexer.decoding.header import MAX_PIXELS
-from steerdex.indexer.decoding.picture import Picture, Source, decode
+from steerdex.indexer.decoding.picture import SMALLEST_PART, Page, decode, open_document
+from steerdex.indexer.decoding.samples import BandUse
+from steerdex.indexer.decoding.sources import File, Source, open_file, regular_only
 
 __all__ = [
     "HEAD_BYTES",
     "MAX_PIXELS",
     "PICTURE_SUFFIXES",
+    "SMALLEST_PART",
+    "BandUse",
     "Budget",
+    "Canvas",
+    "File",
+    "Page",
     "Picture",
     "Source",
     "decode",
     "looks_like_picture",
+    "open_document",
+    "open_file",
+    "regular_only",
 ]

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from steerdex.indexer.decoding import in_memory
 from steerdex.indexer.decoding.formats import identify
 from steerdex.indexer.decoding.header import import_extra
 from steerdex.indexer.decoding.orientation import upright
-from steerdex.indexer.decoding.picture import Source, decode
+from steerdex.indexer.decoding.picture import decode
 from steerdex.indexer.decoding.quiet import QUIET
+from steerdex.indexer.decoding.refusals import refusing
+from steerdex.indexer.decoding.sources import Source, open_file, read_all
 from steerdex.store.errors import PictureError
 
 _PADDING_BYTES = 1024  # after a JPEG's end. More may be a second view, a gain map or a video.
@@ -88,6 +91,9 @@ def read_contents(source: Source) -> Contents:
     source = in_memory.unread_file(source) or source
     with decode(source) as picture, QUIET:
         plain = Contents(Frame(picture.image))
+        if isinstance(source, Path):
+            with refusing(source), open_file(source) as stream:
+                source = read_all(stream)
         if isinstance(source, np.ndarray):
             return _with_samples(plain, source)
         if isinstance(source, Image.Image):
@@ -97,6 +103,10 @@ def read_contents(source: Source) -> Contents:
         orientation = known.read(source, None).orientation
         plain = replace(plain, format=known.name, file_size=len(source), orientation=orientation)
         try:
+            if holdings := known.holdings(source):
+                plain = _of_image(plain, holdings.image) if holdings.image else plain
+                plain = replace(plain, loss=Loss.UNSTATED) if holdings.is_lossy else plain
+                return _sealed(plain, source) if holdings.has_more else plain
             return _READERS.get(known.name, _sealed)(plain, source)
         except Exception:  # Decoders raise every type. What cannot be read may be anything.
             return _sealed(plain, source)
@@ -150,7 +160,7 @@ def _by_pillow(plain: Contents, data: bytes) -> Contents:
     def later_frames() -> Iterator[Frame]:
         try:
             for frame in ImageSequence.Iterator(Image.open(io.BytesIO(data))):
-                if frame.tell():
+                if count > 1:  # All, since `decode` passes over blank ones at the start.
                     shown = Frame(upright(in_memory.convert(frame.copy()), plain.orientation))
                     yield _of_image(replace(plain, first=shown), frame).first
         except Exception as error:

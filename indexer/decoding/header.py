@@ -1,13 +1,15 @@
 """What every reader learns before it decodes, and the refusals that they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from PIL import Image
 
+from steerdex.indexer.decoding.samples import Samples, render
 from steerdex.store.errors import MissingDecoderError, PictureError
+from steerdex.store.records import Box
 
 # Room for a 200-megapixel photo and a 16K texture; libavif stops at the same figure.
 MAX_PIXELS = 16384 * 16384
@@ -29,6 +31,21 @@ class Header(NamedTuple):
     orientation: int = 1  # as in Exif
     reduction: int = 1  # how many times shorter the sides are that `load` gives
     fixed_bytes: int = 0  # what the decoder needs whatever the size
+    # In place of `load`, so that each part gets levels of its own, and any band can be chosen.
+    samples: Callable[[], Samples] | None = None
+    channels: Callable[[], Samples] | None = None  # the same, but only where bands are chosen
+    pieces: Callable[[Box], Samples] | None = None  # reads a box of the stored picture alone
+    levels: Callable[[], Iterable["Header"]] = tuple  # the smaller versions that the file holds
+
+    @classmethod
+    def of_samples(
+        cls, size: tuple[int, int], pixel_bytes: float, samples: Callable[[], Samples], **rest: Any
+    ) -> "Header":
+        def load() -> Image.Image:
+            read = samples()
+            return render(read.values, read.encoding)
+
+        return cls(size, pixel_bytes, load, samples=samples, **rest)
 
     def memory(self) -> int:
         """The estimated peak of `load`, in bytes. Refuses a picture beyond the limit."""

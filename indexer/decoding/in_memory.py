@@ -1,6 +1,7 @@
 """Arrays and Pillow images: the caller's, which stay as they are, and those of Pillow's plugins."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -8,7 +9,7 @@ from PIL import Image
 from steerdex.indexer.decoding.formats import identify
 from steerdex.indexer.decoding.header import RGB_BYTES, Header, count_pixels
 from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, valid_orientation
-from steerdex.indexer.decoding.samples import Encoding, plain_encoding, render
+from steerdex.indexer.decoding.samples import Encoding, Samples, plain_encoding, render
 from steerdex.indexer.decoding.srgb import to_srgb
 from steerdex.store.errors import PictureError
 
@@ -48,13 +49,35 @@ def pixel_bytes(image: Image.Image) -> int:
 
 def convert(image: Image.Image) -> Image.Image:
     """An image of any mode as sRGB. It may be changed in place."""
-    if not image.mode.startswith(("I", "F")):
+    if not _is_deep(image):
         profile = image.info.get("icc_profile")
-        return to_srgb(image, profile if isinstance(profile, bytes) else None)
+        return to_srgb(image, profile if isinstance(profile, bytes) else None, is_whole=True)
+    return render(_deep_grey(image), Encoding("L"))
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _deep_grey(image: Image.Image) -> np.ndarray:
     values = np.asarray(image)
     if (key := image.info.get("transparency")) is not None:
         values = np.dstack([values, (values != key) * np.uint8(255)])
-    return render(values, Encoding("L"))
+    return values
+
+
+def with_samples(header: Header, image: Image.Image, loaded: Callable[[], object]) -> Header:
+    """The header of an image, with the samples that `convert` would lose. `loaded` fills it."""
+
+    def samples() -> Samples:
+        loaded()
+        if _is_deep(image):
+            return Samples(_deep_grey(image), Encoding("L"))
+        return Samples(np.asarray(image), Encoding("RGB"))
+
+    if _is_deep(image):
+        return header._replace(samples=samples)
+    return header._replace(channels=samples) if image.mode == "RGBA" else header
 
 
 def _read_array(values: np.ndarray) -> Header:
@@ -65,9 +88,8 @@ def _read_array(values: np.ndarray) -> Header:
             f"an array of shape {values.shape} is not height x width, with 1 to 4 channels last"
         )
     size = values.shape[1], values.shape[0]
-    return Header(
-        size, values[:1, :1].nbytes, lambda: render(np.asarray(values), plain_encoding(values))
-    )
+    samples = Samples(np.asarray(values), plain_encoding(values))
+    return Header.of_samples(size, values[:1, :1].nbytes, lambda: samples)
 
 
 def _read_image(image: Image.Image) -> Header:
@@ -78,4 +100,5 @@ def _read_image(image: Image.Image) -> Header:
             orientation = valid_orientation(image.getexif().get(ORIENTATION_TAG))
         except Exception:  # Untidy metadata does not cost the picture.
             orientation = 1
-    return Header(image.size, pixel_bytes(image), lambda: convert(image.copy()), orientation)
+    header = Header(image.size, pixel_bytes(image), lambda: convert(image.copy()), orientation)
+    return with_samples(header, image, image.load)

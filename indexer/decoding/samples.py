@@ -7,10 +7,13 @@ import numpy as np
 from PIL import Image
 
 from steerdex.indexer.decoding import levels
+from steerdex.indexer.decoding.ground import reveal
 from steerdex.indexer.decoding.srgb import encode_srgb, linear_to_srgb, to_srgb
 
 # Linear light is rounded to this many steps: 20 to the darkest 8-bit level.
 _LIGHT_STEPS = 65535
+# A cloud keeps its shape in the levels above this share of white.
+_KNEE, _KNEE_SHARPNESS = 0.8, 20
 
 
 class Encoding(NamedTuple):
@@ -22,6 +25,21 @@ class Encoding(NamedTuple):
     is_linear: bool = False  # holds unless a profile says otherwise
     is_premultiplied: bool = False
     is_inverted: bool = False  # zero is white
+    no_data: float | None = None  # the value that marks a hole
+
+
+class BandUse(NamedTuple):
+    """Which bands were read, from 1, of a file that leaves the choice open."""
+
+    used: tuple[int, ...]
+    out_of: int
+
+
+class Samples(NamedTuple):
+    values: np.ndarray  # height x width, or height x width x channels
+    encoding: Encoding
+    band_use: BandUse | None = None
+    is_alpha_in_doubt: bool = False  # it may be a fourth band, such as infrared
 
 
 def plain_encoding(values: np.ndarray, profile: bytes | None = None) -> Encoding:
@@ -36,9 +54,13 @@ def render(values: np.ndarray, encoding: Encoding) -> Image.Image:
     image = Image.new("L" if encoding.mode == "L" else "RGB", (width, height), None)
     with np.errstate(all="ignore"):
         converter = _Converter(values, encoding)
+        alpha = Image.new("L", image.size, None) if converter.has_alpha else None
         for rows, columns in levels.blocks(height, width):
-            image.paste(converter.convert(values[rows, columns]), (columns.start, rows.start))
-    return image
+            block, corner = converter.to_bytes(values[rows, columns]), (columns.start, rows.start)
+            image.paste(converter.to_image(block), corner)
+            if alpha:
+                alpha.paste(Image.fromarray(block[..., -1]), corner)
+    return reveal(image, alpha) if alpha else image
 
 
 class _Converter:
@@ -53,23 +75,24 @@ class _Converter:
         self.full_scale = encoding.full_scale or _full_scale(values.dtype)
         # Stretched grey is no longer what its profile describes.
         self.profile = None if self.is_deep and encoding.mode == "L" else encoding.profile
-        colour = values[..., : self.channels]
+        colour = levels.Levels(values[..., : self.channels], encoding.no_data)
         self.matrix: np.ndarray | None = None
         self.is_linear = False
         if self.is_deep and encoding.mode == "RGB":
             self._settle_linearity(colour)
-        self.black, self.white = self._range(colour)
+        self.black, self.white, self.peak = self._range(colour)
         self.opaque = self._opaque(values[..., self.channels]) if self.has_alpha else 0
         self.is_ready = (
             values.dtype == np.uint8
             and self.full_scale == 255
-            and not (encoding.is_premultiplied or encoding.is_inverted)
+            and not (encoding.is_premultiplied or encoding.is_inverted or encoding.no_data)
         )
 
-    def convert(self, block: np.ndarray) -> Image.Image:
+    def to_bytes(self, block: np.ndarray) -> np.ndarray:
         block = block[..., : self.channels + self.has_alpha]
-        if not self.is_ready:
-            block = self._to_bytes(block)
+        return block if self.is_ready else self._scaled(block)
+
+    def to_image(self, block: np.ndarray) -> Image.Image:
         mode = self.encoding.mode
         size = block.shape[1], block.shape[0]
         if mode == "CMYK" and self.has_alpha:  # Pillow has no such mode.
@@ -79,26 +102,26 @@ class _Converter:
         mode += "A" * self.has_alpha
         return to_srgb(Image.frombytes(mode, size, np.ascontiguousarray(block).data), self.profile)
 
-    def _settle_linearity(self, colour: np.ndarray) -> None:
+    def _settle_linearity(self, colour: levels.Levels) -> None:
         """Linear light gets the sRGB curve here, before 8 bits would cost it its shadows."""
         matrix = linear_to_srgb(self.profile) if self.profile else None
         is_linear = matrix is not None if self.profile else self.encoding.is_linear
-        if is_linear and self.is_float and levels.is_signed(colour):
+        if is_linear and self.is_float and colour.is_signed():
             self.profile = None
         elif is_linear:
             self.is_linear, self.matrix, self.profile = True, matrix, None
 
-    def _range(self, colour: np.ndarray) -> levels.Range:
+    def _range(self, colour: levels.Levels) -> levels.Range:
         mode = self.encoding.mode
         if self.is_deep and mode == "L":
-            return levels.grey_range(colour, self.full_scale)
+            return colour.grey_range(self.full_scale)
         if self.is_float and mode == "RGB":
-            return (levels.light_range if self.is_linear else levels.float_colour_range)(colour)
+            return colour.light_range() if self.is_linear else colour.float_colour_range()
         # A file that states its depth or carries a profile means its values as they are.
         is_stated = self.encoding.full_scale or self.encoding.profile
         if self.is_deep and mode == "RGB" and not is_stated:
-            return levels.integer_colour_range(colour)
-        return 0, self.full_scale
+            return colour.integer_colour_range()
+        return levels.Range(0, self.full_scale)
 
     def _opaque(self, alpha: np.ndarray) -> float:
         """Alpha may share the colours' shorter range, or fill the type's."""
@@ -107,11 +130,12 @@ class _Converter:
         peak = float(np.fmax.reduce(alpha, axis=None))
         if self.is_float and not peak > 2:
             return 1
-        if self.encoding.mode == "RGB" and peak <= self.white:
-            return self.white
+        usual = self.white if self.is_float else levels.smallest_full_scale(self.white)
+        if self.encoding.mode == "RGB" and peak <= usual:
+            return usual
         return self.encoding.full_scale or levels.smallest_full_scale(peak)
 
-    def _to_bytes(self, block: np.ndarray) -> np.ndarray:
+    def _scaled(self, block: np.ndarray) -> np.ndarray:
         if self.encoding.mode == "LAB" and not self.is_float:
             return (block >> 8 * (block.dtype.itemsize - 1)).astype(np.uint8)
         colour = block[..., : self.channels].astype(np.result_type(block.dtype, np.float32))
@@ -123,17 +147,32 @@ class _Converter:
             result[..., self.channels :] = alpha * 255 + 0.5
         colour -= self.black
         colour /= self.white - self.black
+        if self.peak > self.white:
+            _compress_highlights(colour, (self.peak - self.black) / (self.white - self.black))
         if self.matrix is not None:
             colour = np.nan_to_num(colour, posinf=1, neginf=0) @ self.matrix.T
         _clip(colour)
         if self.encoding.is_inverted:
             colour = 1 - colour
+        if self.encoding.no_data is not None:
+            is_hole = block[..., : self.channels] == self.encoding.no_data
+            # In 8 bits the mark is a level too, which a colour may have in one channel.
+            colour *= ~(is_hole if self.is_deep else is_hole.all(axis=2, keepdims=True))
         colour *= _LIGHT_STEPS if self.is_linear else 255
         colour += 0.5
         if self.is_linear:
             colour = _srgb_levels().take(colour.astype(np.uint16))
         result[..., : self.channels] = colour
         return result
+
+
+def _compress_highlights(values: np.ndarray, peak: float) -> None:
+    """In place, bend what lies above the knee so that `peak` comes to 1."""
+    is_high = values > _KNEE
+    top = np.log1p(_KNEE_SHARPNESS * (peak - _KNEE))
+    values[is_high] = (
+        _KNEE + (1 - _KNEE) * np.log1p(_KNEE_SHARPNESS * (values[is_high] - _KNEE)) / top
+    )
 
 
 def _clip(values: np.ndarray) -> np.ndarray:
