@@ -45,6 +45,7 @@ def light(levels):
 def pixels(source, shortest_side=None):
     with decode(source, shortest_side) as picture:
         assert picture.image.mode in ("RGB", "L")
+        assert shortest_side or picture.size == picture.image.size
         return np.asarray(picture.image).astype(int)
 
 

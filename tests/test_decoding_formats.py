@@ -202,6 +202,14 @@ def test_jpeg_xl_of_a_recompressed_jpeg_is_that_jpeg():
     assert distance(bytes(imagecodecs.jpegxl_encode_jpeg(data)), pixels(data)) == 0
 
 
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_jpeg_xl_comes_out_upright(orientation):
+    pytest.importorskip("pillow_jxl")
+    data = saved(STORED[orientation](scene()), "JPEG", exif=exif(orientation))
+    without_jpeg = bytes(imagecodecs.jpegxl_encode_jpeg(data)).replace(b"jbrd", b"free")
+    assert distance(without_jpeg, scene()) < LOSSY
+
+
 def test_the_profile_of_a_jpeg_xl_is_applied():
     pytest.importorskip("pillow_jxl")
     data = saved(scene(), "JPEG", icc_profile=icc_profile(curve=np.linspace(0, 1, 256)))

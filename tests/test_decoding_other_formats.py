@@ -11,6 +11,7 @@ from picture_files import (
     STORED,
     dds,
     distance,
+    exr,
     icc_profile,
     light,
     noise,
@@ -23,8 +24,9 @@ from picture_files import (
 from PIL import Image
 
 from steerdex import Index
-from steerdex.indexer.decoding import HEAD_BYTES, looks_like_picture
+from steerdex.indexer.decoding import HEAD_BYTES, decode, looks_like_picture
 from steerdex.store.errors import PictureError
+from steerdex.store.records import Box
 
 
 def planes(values):
@@ -100,6 +102,31 @@ def test_a_deep_jpeg_2000_keeps_its_stated_depth_and_its_bands_are_no_alpha():
     values = np.rint(np.dstack([dark, noise()[..., 0]]) * (4095 / 255)).astype(np.uint16)
     options = {"bitspersample": 12, "codecformat": "j2k", "reversible": True}
     assert distance(bytes(imagecodecs.jpeg2k_encode(values, **options)), dark) == 0
+
+
+@pytest.mark.parametrize(("count", "scale"), [(4, np.uint8(1)), (6, np.uint16(257))])
+def test_any_bands_of_a_jpeg_2000_can_be_chosen(count, scale):
+    values = np.dstack([scene(), noise()])[..., :count]
+    data = bytes(imagecodecs.jpeg2k_encode(values * scale, reversible=True, planar=False))
+    with decode(data) as picture:
+        assert picture.band_use == ((1, 2, 3), count)
+        np.testing.assert_array_equal(picture.image, scene())
+    with decode(data, bands=(count, 1, 2)) as picture:
+        np.testing.assert_array_equal(picture.image, values[..., [-1, 0, 1]])
+
+
+@pytest.mark.parametrize("kind", ["PNG", "PGM", "JPEG 2000", "EXR"])
+def test_a_region_of_deep_samples_gets_levels_of_its_own(kind):
+    values = noise()[..., 0] * np.uint16(3)
+    values[:, 32:] += 9000
+    data = {
+        "PNG": lambda: bytes(imagecodecs.png_encode(values)),
+        "PGM": lambda: b"P5\n64 48\n65535\n" + values.astype(">u2").tobytes(),
+        "JPEG 2000": lambda: bytes(imagecodecs.jpeg2k_encode(values, reversible=True)),
+        "EXR": lambda: exr({"Z": values.astype(np.float32)}),
+    }[kind]()
+    with decode(data, region=Box(0, 0, 32, 48)) as picture:
+        assert np.abs(picture.image - noise()[:, :32, 0].astype(int)).max() <= 2
 
 
 def test_photoshop_s_depths_and_colour_modes_are_read():

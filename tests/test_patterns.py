@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+from steerdex import Index
 from steerdex.collection.roots.patterns import check_patterns, matcher
 from steerdex.store.errors import UsageError
 
@@ -46,3 +47,9 @@ def test_long_lists_and_several_lists_are_spelled_out():
 def test_a_pattern_that_invites_backtracking_is_answered(pattern):
     path = "a/" * 200 + "a" * 250
     assert not matcher((pattern,), b"/")(path.encode())
+
+
+def test_add_refuses_a_pattern_before_it_makes_an_index(tmp_path):
+    with pytest.raises(UsageError, match="too many choices"):
+        Index(tmp_path / "index").add(tmp_path, include="{a,b}" * 30)
+    assert not (tmp_path / "index").exists()

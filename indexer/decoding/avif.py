@@ -16,7 +16,7 @@ from steerdex.indexer.decoding.colour_codes import (
     hdr_holdings,
     render_coded,
 )
-from steerdex.indexer.decoding.header import Header
+from steerdex.indexer.decoding.header import Header, count_pixels
 from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.plugins import read_opened
@@ -52,7 +52,10 @@ def read(data: bytes, shortest_side: int | None) -> Header:
     # Pillow hands over the rotation and mirror boxes as an Exif tag.
     orientation = find_orientation(image.info.get("exif"))
     pixel_bytes = (CODED_BYTES if codes else plain.pixel_bytes) + _DECODER_BYTES
-    return Header(image.size, pixel_bytes, load, orientation)
+    uncropped_bytes = int(count_pixels(image.size) * pixel_bytes)
+    return Header(
+        crop[2:] if crop else image.size, 0, load, orientation, fixed_bytes=uncropped_bytes
+    )
 
 
 def holdings(data: bytes) -> Holdings | None:

@@ -10,14 +10,14 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable
-
-from PIL import Image
+from typing import TypeVar
 
 from steerdex.store.errors import MissingDecoderError, PictureError, ResourceError
 
 # The interpreter, numpy and the decoder's library, in bytes.
 CHILD_MEMORY = 64 * 2**20
 
+_Loaded = TypeVar("_Loaded")
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 # How a process ends by a fault of its own. Any other end, such as a kill, is not the file's doing.
 if sys.platform == "win32":
@@ -29,7 +29,7 @@ else:
     _CRASHES = tuple(-signal.Signals[name] for name in _FAULTS)
 
 
-def load_in_child(load: Callable[..., Image.Image], *arguments: object) -> Image.Image:
+def load_in_child(load: Callable[..., _Loaded], *arguments: object) -> _Loaded:
     """The result of `load(*arguments)`, where `load` is a module's own function."""
     try:
         finished = subprocess.run(

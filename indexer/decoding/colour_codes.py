@@ -9,7 +9,7 @@ from PIL import Image
 
 from steerdex.indexer.decoding import levels
 from steerdex.indexer.decoding.holdings import Holdings
-from steerdex.indexer.decoding.samples import Encoding, render
+from steerdex.indexer.decoding.samples import Samples, plain_encoding, render
 from steerdex.indexer.decoding.srgb import decode_srgb, encode_srgb
 
 # The samples as they are decoded, and their 8-bit sRGB copy.
@@ -62,7 +62,14 @@ def hdr_holdings(codes: ColourCodes | None, is_lossy: bool = False) -> Holdings 
 def render_coded(
     values: np.ndarray, full_scale: float, codes: ColourCodes, is_premultiplied: bool = False
 ) -> Image.Image:
-    """Grey or RGB samples, perhaps with alpha. What is brighter than white is clipped."""
+    samples = coded_samples(values, full_scale, codes, is_premultiplied)
+    return render(samples.values, samples.encoding)
+
+
+def coded_samples(
+    values: np.ndarray, full_scale: float, codes: ColourCodes, is_premultiplied: bool = False
+) -> Samples:
+    """Grey or RGB, perhaps with alpha, as 8-bit sRGB. What is brighter than white is clipped."""
     values = np.atleast_3d(values)
     channels = 3 if values.shape[2] >= 3 else 1
     result = np.empty(values.shape, np.uint8)
@@ -77,7 +84,7 @@ def render_coded(
         if channels == 3:
             light = light @ _to_srgb(codes.primaries).T
         result[block] = np.dstack([encode_srgb(light.clip(0, 1)), alpha]) * 255 + 0.5
-    return render(result, Encoding("RGB" if channels == 3 else "L"))
+    return Samples(result, plain_encoding(result))
 
 
 def _codes_in(profile: bytes) -> ColourCodes | None:

@@ -5,16 +5,15 @@ from collections.abc import Collection
 from functools import partial
 
 import numpy as np
-from PIL import Image
 
 from steerdex.indexer.decoding.child import CHILD_MEMORY, load_in_child
 from steerdex.indexer.decoding.header import Header, count_pixels, import_extra
-from steerdex.indexer.decoding.samples import Encoding, render
+from steerdex.indexer.decoding.samples import Encoding, Samples
 
 # A header does not tell which channels take only half of this.
 _SAMPLE_BYTES = 4
-# The chosen layer's channels, joined.
-_LAYER_BYTES = 4 * _SAMPLE_BYTES
+# The chosen layer's four channels: joined, in the pipe, and here.
+_LAYER_BYTES = 3 * 4 * _SAMPLE_BYTES
 
 
 def read(data: bytes, shortest_side: int | None) -> Header:
@@ -26,14 +25,16 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         for part, size in zip(parts, sizes, strict=True)
     )
     fixed = CHILD_MEMORY + len(data) + _SAMPLE_BYTES * samples
-    return Header(sizes[0], _LAYER_BYTES, partial(load_in_child, _load, data), fixed_bytes=fixed)
+    return Header.of_samples(
+        sizes[0], _LAYER_BYTES, partial(load_in_child, _load, data), fixed_bytes=fixed
+    )
 
 
 def _size(first: np.ndarray, last: np.ndarray) -> tuple[int, int]:
     return int(last[0]) - int(first[0]) + 1, int(last[1]) - int(first[1]) + 1
 
 
-def _load(data: bytes) -> Image.Image:
+def _load(data: bytes) -> Samples:
     # OpenEXR would join R, G, B and A itself, but only where all are of one type.
     file = import_extra("OpenEXR", "exr").File(io.BytesIO(data), separate_channels=True)
     if file.parts[0].part_index != 0:  # It drops a part that it cannot read.
@@ -49,13 +50,13 @@ def _load(data: bytes) -> Image.Image:
     if layers:
         names = layers[_first_of(layers, "", "RGBA", "RGB", "Combined")]
         encoding = Encoding("RGB", is_linear=True, is_premultiplied=True)
-        return render(np.dstack([channels[it] for it in names]), encoding)
+        return Samples(np.dstack([channels[it] for it in names]), encoding)
     name = _first_of(channels, "Y")
     if name != "A" and "A" in channels:
-        return render(
+        return Samples(
             np.dstack([channels[name], channels["A"]]), Encoding("L", is_premultiplied=True)
         )
-    return render(channels[name], Encoding("L"))
+    return Samples(channels[name], Encoding("L"))
 
 
 def _first_of(names: Collection[str], *preferred: str) -> str:

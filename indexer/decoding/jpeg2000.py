@@ -7,14 +7,14 @@ import io
 import struct
 from typing import NamedTuple
 
-from PIL import Image
+import numpy as np
 from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
 from steerdex.indexer.decoding.boxes import find
 from steerdex.indexer.decoding.header import CUT_SHORT, MAX_PIXELS, TOO_LARGE, Header, count_pixels
 from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.plugins import read_opened
-from steerdex.indexer.decoding.samples import plain_encoding, render
+from steerdex.indexer.decoding.samples import BandUse, Encoding, Samples, plain_encoding
 from steerdex.store.errors import PictureError
 
 _START, _END = b"\xff\x4f", b"\xff\xd9"
@@ -41,27 +41,38 @@ class _Codestream(NamedTuple):
 
 def read(data: bytes, shortest_side: int | None) -> Header:
     stream = _codestream(data)
-    pixel_bytes = _SAMPLE_BYTES * len(stream.depths)
+    pixel_bytes: float = _SAMPLE_BYTES * len(stream.depths)
     if stream.is_plain:
         image = Jpeg2KImageFile(io.BytesIO(data))
         if image.size != stream.size:
             raise ValueError("the header and the codestream disagree")
-        image.info["icc_profile"] = _profile(data)
+        image.info["icc_profile"] = profile = _profile(data)
         header = read_opened(image)
-        return header._replace(pixel_bytes=header.pixel_bytes + pixel_bytes)
+        pixel_bytes += header.pixel_bytes
+        if not (channels := header.channels):
+            return header._replace(pixel_bytes=pixel_bytes)
+        encoding = Encoding("RGB", profile=profile)
+        return Header.of_samples(
+            stream.size, pixel_bytes, lambda: _as_bands(channels().values, encoding)
+        )
 
-    def load() -> Image.Image:
+    def load() -> Samples:
         import imagecodecs
 
         values = imagecodecs.jpeg2k_decode(data, planar=False)
-        if values.ndim == 3 and not find(data, b"jp2h", b"cdef"):  # Only that box makes alpha.
-            values = values[..., : 3 if values.shape[2] >= 3 else 1]
         depth = stream.depths[0]
         # Sixteen bits often hold fewer, as in a TIFF.
         full_scale = None if depth & _SIGNED or depth == 15 else 2 ** (depth + 1) - 1
-        return render(values, plain_encoding(values)._replace(full_scale=full_scale))
+        return _as_bands(values, plain_encoding(values)._replace(full_scale=full_scale))
 
-    return Header(stream.size, pixel_bytes, load)
+    return Header.of_samples(stream.size, pixel_bytes, load)
+
+
+def _as_bands(values: np.ndarray, encoding: Encoding) -> Samples:
+    """Satellites use this format, so a fourth channel may be infrared."""
+    count = np.atleast_3d(values).shape[2]
+    band_use = BandUse((1, 2, 3), count) if count > 4 else None
+    return Samples(values, encoding, band_use, is_alpha_in_doubt=count >= 4)
 
 
 def holdings(data: bytes) -> Holdings:

@@ -21,8 +21,8 @@ from PIL.TgaImagePlugin import TgaImageFile
 from steerdex.indexer.decoding.animation import later_frames, telling_frame
 from steerdex.indexer.decoding.formats import NETPBM_GAP
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
-from steerdex.indexer.decoding.in_memory import convert, pixel_bytes
-from steerdex.indexer.decoding.samples import Encoding, render
+from steerdex.indexer.decoding.in_memory import convert, pixel_bytes, with_samples
+from steerdex.indexer.decoding.samples import Encoding, Samples
 from steerdex.store.errors import PictureError
 
 _BINARY_NETPBM = re.compile(rb"P([56])" + (NETPBM_GAP + rb"(\d+)") * 3 + rb"\s")
@@ -88,13 +88,15 @@ def read_netpbm(data: bytes, shortest_side: int | None) -> Header:
         raise PictureError(CUT_SHORT)
     values = np.frombuffer(data, dtype, pixels * len(mode), match.end()).reshape(height, width, -1)
     encoding = Encoding(mode, None if maximum == 65535 else maximum)
-    return Header((width, height), values[0, 0].nbytes, lambda: render(values, encoding))
+    return Header.of_samples(
+        (width, height), values[0, 0].nbytes, lambda: Samples(values, encoding)
+    )
 
 
 def read_opened(image: ImageFile.ImageFile, alpha_may_be_padding: bool = False) -> Header:
     """The header of the frame that a plugin has opened from bytes in memory."""
 
-    def load() -> Image.Image:
+    def fill() -> None:
         image.decodermaxblock = sys.maxsize  # In one piece, so that the GIL is released but once.
         try:
             image.load()
@@ -102,9 +104,12 @@ def read_opened(image: ImageFile.ImageFile, alpha_may_be_padding: bool = False) 
             if image.tile:  # Pillow drops its tiles, damaged or not, unless the data runs out.
                 raise PictureError(CUT_SHORT) from error
             raise
+
+    def load() -> Image.Image:
+        fill()
         # Old writers leave the fourth byte zero, and mean an opaque picture.
         if alpha_may_be_padding and image.mode == "RGBA" and image.getbbox() is None:
             return convert(image.convert("RGB"))
         return convert(image)
 
-    return Header(image.size, pixel_bytes(image), load)
+    return with_samples(Header(image.size, pixel_bytes(image), load), image, fill)

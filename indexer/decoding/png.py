@@ -9,22 +9,21 @@ import struct
 import zlib
 from functools import partial
 
-from PIL import Image
 from PIL.PngImagePlugin import PngImageFile, putchunk
 
 from steerdex.indexer.decoding.animation import FRAME_BYTES, later_frames, telling_frame
 from steerdex.indexer.decoding.colour_codes import (
     CODED_BYTES,
     ColourCodes,
+    coded_samples,
     codes_to_apply,
     hdr_holdings,
-    render_coded,
 )
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
 from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.plugins import read_opened
-from steerdex.indexer.decoding.samples import plain_encoding, render
+from steerdex.indexer.decoding.samples import Samples, plain_encoding
 from steerdex.store.errors import PictureError
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -45,6 +44,8 @@ def read(data: bytes, shortest_side: int | None) -> Header:
     return default._replace(
         load=lambda: telling_frame(default.load(), later),
         pixel_bytes=default.pixel_bytes + FRAME_BYTES,
+        samples=None,
+        channels=None,
     )
 
 
@@ -84,16 +85,16 @@ def _read_default_image(
         image.info["icc_profile"] = profile
         return read_opened(image)._replace(orientation=orientation, fixed_bytes=len(data))
 
-    def load_deep() -> Image.Image:
+    def load_deep() -> Samples:
         import imagecodecs  # Pillow keeps only half of 16-bit colour.
 
         values = imagecodecs.png_decode(file.getvalue())
         if codes:
-            return render_coded(values, 65535 if bits == 16 else 255, codes)
-        return render(values, plain_encoding(values, profile))
+            return coded_samples(values, 65535 if bits == 16 else 255, codes)
+        return Samples(values, plain_encoding(values, profile))
 
     pixel_bytes = CODED_BYTES if codes else 2 * (len(mode) + bool(key))
-    return Header((width, height), pixel_bytes, load_deep, orientation)
+    return Header.of_samples((width, height), pixel_bytes, load_deep, orientation=orientation)
 
 
 def _profile(chunks: dict[bytes, bytes]) -> bytes | None:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import imagecodecs
 import numpy as np
-from PIL import Image
 from PIL.PsdImagePlugin import PsdImageFile
 
 from steerdex.indexer.decoding.header import CUT_SHORT, Header, count_pixels
 from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.plugins import read_opened
-from steerdex.indexer.decoding.samples import Encoding, render
+from steerdex.indexer.decoding.samples import Encoding, Samples
 from steerdex.store.errors import PictureError
 
 _HEADER = struct.Struct(">4xH6xHIIHH")
@@ -50,7 +49,7 @@ def read(data: bytes, shortest_side: int | None) -> Header:
     has_alpha = document.is_transparent and document.channels > colours
     has_alpha &= document.mode != "LAB" and document.bits < 32
 
-    def load() -> Image.Image:
+    def load() -> Samples:
         planes = _planes(data, document, colours + has_alpha)
         is_premultiplied = has_alpha and _remove_white(planes[:-1], planes[-1])
         if document.mode == "LAB":
@@ -62,9 +61,9 @@ def read(data: bytes, shortest_side: int | None) -> Header:
             is_premultiplied=is_premultiplied,
             is_inverted=document.mode == "CMYK",
         )
-        return render(np.moveaxis(planes, 0, -1), encoding)
+        return Samples(np.moveaxis(planes, 0, -1), encoding)
 
-    return Header(document.size, 3 * (colours + has_alpha) * document.bits // 8, load)
+    return Header.of_samples(document.size, 3 * (colours + has_alpha) * document.bits // 8, load)
 
 
 def holdings(data: bytes) -> Holdings:

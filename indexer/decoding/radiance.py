@@ -4,10 +4,9 @@ import re
 
 import imagecodecs
 import numpy as np
-from PIL import Image
 
 from steerdex.indexer.decoding.header import Header
-from steerdex.indexer.decoding.samples import Encoding, render
+from steerdex.indexer.decoding.samples import Encoding, Samples
 
 _RESOLUTION = re.compile(rb"\n\r?\n([-+][XY]) +(\d+) +([-+][XY]) +(\d+)\r?\n")
 # Exif's number for the directions in which the rows, and then the pixels of a row, advance.
@@ -31,10 +30,11 @@ def read(data: bytes, shortest_side: int | None) -> Header:
         raise ValueError("no size, or XYZ in place of RGB")
     height, width = int(found[2]), int(found[4])
 
-    def load() -> Image.Image:
+    def load() -> Samples:
         # The library's own reading of the header knows one orientation, and few variables.
         values = np.empty((height, width, 3), np.float32)
         imagecodecs.rgbe_decode(data[found.end() :], header=False, rle=True, out=values)
-        return render(values, Encoding("RGB", is_linear=True))
+        return Samples(values, Encoding("RGB", is_linear=True))
 
-    return Header((width, height), _PIXEL_BYTES, load, _ORIENTATIONS[found[1] + found[3]])
+    orientation = _ORIENTATIONS[found[1] + found[3]]
+    return Header.of_samples((width, height), _PIXEL_BYTES, load, orientation=orientation)
