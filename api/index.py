@@ -3,6 +3,7 @@
 from typing import Any
 
 from steerdex.adding import Adding
+from steerdex.arguments import checking_arguments
 from steerdex.browsing import Browsing
 from steerdex.collection.location import find_index
 from steerdex.collection.paths import PathLike
@@ -12,6 +13,7 @@ from steerdex.store.settings import Settings
 from steerdex.upkeep import Upkeep
 
 
+@checking_arguments
 class Index(Adding, Upkeep, Searching, Questions, Browsing):
     """An index on disk. It holds no lock between calls, and threads may share it.
 
