@@ -39,6 +39,7 @@ __all__ = [
     "Index",
     "IndexBusyError",
     "IndexNotFoundError",
+    "MapBox",
     "Move",
     "MoveReport",
     "Neighbors",

@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PIL import Image
 
@@ -12,12 +13,12 @@ from steerdex.base import Base
 from steerdex.collection import listing
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Entry, Status, Stored
-from steerdex.collection.search import queries
+from steerdex.collection.search import previews
 from steerdex.collection.search.queries import Query
+from steerdex.collection.search.stored import StoredPicture
 from steerdex.collection.status import status
-from steerdex.store.catalog import Catalog
 from steerdex.store.errors import UsageError
-from steerdex.store.snapshot import Snapshot
+from steerdex.store.records import Box
 
 
 class Browsing(Base):
@@ -42,22 +43,21 @@ class Browsing(Base):
 
     def files(self, id: str) -> builtins.list[Entry]:
         """The files that have a hit's or an entry's `id`."""
+        return self._access.read(lambda it, catalog: StoredPicture(it, catalog, Stored(id)).files)
 
-        def read(snapshot: Snapshot, catalog: Catalog) -> builtins.list[Entry]:
-            content, _ = queries.locate(snapshot, catalog, id)
-            return listing.entries_of(catalog, [content])[content]
+    def thumbnail(self, id: str, box: Region | None = None, page: int | None = None) -> bytes:
+        """The stored JPEG, up to 128 pixels a side, of a picture or of a hit's `box` and `page`."""
+        stored = Stored(id, cast(Box, box), page)
+        return self._access.read(lambda it, catalog: StoredPicture(it, catalog, stored).thumbnail())
 
-        return self._access.read(read)
-
-    def thumbnail(self, id: str, box: Region | None = None) -> bytes:
-        """The stored JPEG, up to 128 pixels a side, of a picture or of a hit's `box`."""
-        part = queries.as_box(box)
+    def preview(
+        self, picture: Query, side: int = 1024, region: Region | None = None
+    ) -> tuple[Image.Image, tuple[int, int]]:
+        """A picture or a part as the index sees it, within `side` pixels, and its full size."""
+        if side < 1:
+            raise UsageError(f"side must be at least 1, not {side}")
+        if not self.exists and not isinstance(picture, Stored):
+            return previews.preview(picture, side, cast(Box, region))
         return self._access.read(
-            lambda s, catalog: s.thumbnail(queries.locate(s, catalog, id, part)[1])
+            partial(previews.preview_indexed, query=picture, side=side, region=cast(Box, region))
         )
-
-    def preview(self, picture: Query, side: int = 1024) -> tuple[Image.Image, tuple[int, int]]:
-        """A picture as the index sees it, within `side` pixels, and the size of its original."""
-        if isinstance(picture, Stored):
-            return self._access.read(partial(queries.preview_stored, id=picture.id, side=side))
-        return queries.preview(picture, side)

@@ -1,28 +1,31 @@
 """The methods of `Index` that compare pictures with a query."""
 
 import os
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from steerdex.arguments import Paths, Region, flatten
+from steerdex.arguments import Paths, Region
 from steerdex.base import Base
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Answer, Stored
 from steerdex.collection.search import queries
 from steerdex.collection.search.queries import Query
-from steerdex.collection.search.request import Request, described
+from steerdex.collection.search.request import Request
+from steerdex.collection.search.stored import StoredPicture
 from steerdex.query.divergence import Divergence
-from steerdex.query.hits import Comparison, Hit
+from steerdex.query.hits import Comparison, Hit, MapBox
 from steerdex.query.options import Options
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import PictureError, RegionError, SteerdexError
-from steerdex.store.records import Column
+from steerdex.store.records import Box, Column
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
+
+_NOT_OPTIONS = {"like", "unlike", "region", "under"}
 
 
 class Searching(Base):
@@ -34,6 +37,7 @@ class Searching(Base):
         only: str | None = None,
         under: PathLike | None = None,
         one_per_folder: bool = False,
+        all_places: bool = False,
         like: Query | Sequence[Query] = (),
         unlike: Query | Sequence[Query] = (),
         region: Region | None = None,
@@ -44,17 +48,17 @@ class Searching(Base):
         k: int | None = None,
     ) -> list[Hit]:
         """Hits for a path, a file's bytes, a Pillow image, an array or a `Stored` picture."""
-        options = Options(top, only, method, levels, k, any_rotation, ignore_color, one_per_folder)
-        return self._access.read(
-            Request(options, query, like, unlike, queries.as_box(region), under).answer
-        )
+        switches = any_rotation, ignore_color, one_per_folder, all_places
+        options = Options(top, only, method, levels, k, *switches)
+        request = _request(options, like=like, unlike=unlike, region=region, under=under)
+        return self._access.read(replace(request, query=query).answer)
 
     def search_each(self, paths: Paths, top: int = 10, **options: Any) -> Iterator[Answer]:
         """`search` with each file, and each picture in each folder. A bad one stops nothing."""
-        for name in options.keys() & {"like", "unlike"}:
-            turned = options.get("any_rotation", False)
-            options[name] = self._access.read(partial(described, options[name], turned))
-        for given in flatten([paths]):
+        shared = {it: options.pop(it) for it in options.keys() & _NOT_OPTIONS}
+        request = _request(Options(top, **options), **shared)
+        self._access.read(request.prepare)
+        for given in cast(list[str], paths):
             found = queries.pictures_in(given) if os.path.isdir(given) else [Path(given).absolute()]
             if not found:
                 raise SteerdexError(
@@ -62,11 +66,25 @@ class Searching(Base):
                 )
             for path in found:
                 try:
-                    yield Answer(path, self.search(path, top, **options))
+                    yield Answer(path, self._access.read(replace(request, query=path).answer))
                 except PictureError as error:
                     yield Answer(path, [], str(error))
                 except RegionError as error:
                     yield Answer(path, [], f"cannot use {path}: {error}")
+
+    @staticmethod
+    def map_boxes(hits: Iterable[Hit]) -> list[MapBox | None]:
+        """Each hit's box in map coordinates, or None if it is not in a GeoTIFF that is in reach."""
+        from steerdex.collection.search.geography import map_boxes
+
+        return map_boxes(hits)
+
+    @staticmethod
+    def geojson(answers: Iterable[Answer]) -> dict[str, Any]:
+        """The hits that are on a map, as a feature collection for `json.dump`."""
+        from steerdex.collection.search.geography import geojson
+
+        return geojson(answers)
 
     @staticmethod
     def compare(first: Query, second: Query, preset: str = "default", **changes: Any) -> Comparison:
@@ -86,16 +104,19 @@ class Searching(Base):
         box: Region | None = None,
     ) -> Comparison:
         """The divergence of a query from an indexed picture, or from its window or tile `box`."""
-        part = queries.as_box(box or getattr(hit, "box", None))
+        part: dict[str, Any] = {"box": box} if box else {}
 
         def read(snapshot: Snapshot, catalog: Catalog) -> Comparison:
-            given = queries.describe_any(snapshot, catalog, query, queries.as_box(region))
-            trees = snapshot.take(
-                Column.TREES, np.array([queries.locate(snapshot, catalog, hit.id, part)[1]])
-            )
+            stored = StoredPicture(snapshot, catalog, cast(Stored, hit)._replace(**part))
+            given = queries.describe_any(snapshot, catalog, query, cast(Box, region), stored.bands)
+            trees = snapshot.take(Column.TREES, np.array([stored.own_row()]))
             return _compare(given.example.variants[Column.TREES], trees, snapshot.settings)
 
         return self._access.read(read)
+
+
+def _request(options: Options, **given: Any) -> Request:
+    return Request(options, b"", **given)
 
 
 def _compare(first: np.ndarray, second: np.ndarray, settings: Settings) -> Comparison:

@@ -25,6 +25,7 @@ class Stored(NamedTuple):
     id: str
     box: Box | None = None
     page: int | None = None
+    path: Path | None = None  # which of several identical files is its own, and so no hit
 
 
 class Skipped(NamedTuple):

@@ -1,7 +1,6 @@
 """A signature: a descriptor projected by the collection's fit, as 128 bytes of length 127."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from steerdex.native.threads import in_parallel
 from steerdex.store.errors import FormatError
 from steerdex.store.files import MappedFile
 from steerdex.store.fits import COLOUR, LUMA, read_projection
+from steerdex.store.lazy import lazy_property
 from steerdex.store.records import ENTRIES, SIGNATURE_LENGTH
 
 SPACES = {COLOUR: ENTRIES, LUMA: LUMA_ENTRIES}  # how many leading entries each one sees
@@ -32,7 +32,7 @@ class Projection:
             )
         return Projection(mean, axes)
 
-    @cached_property
+    @lazy_property
     def _wide_axes(self) -> np.ndarray:
         return self.axes.astype(np.float32)
 

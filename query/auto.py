@@ -5,10 +5,10 @@ import numpy as np
 from steerdex.indexer.extraction import WINDOW_COUNT
 from steerdex.query import blend
 from steerdex.query.blend import Gaps
+from steerdex.query.candidates import Candidates
 from steerdex.query.context import Ranking, Search
 from steerdex.query.copies import GRADIENT_COSINE
 from steerdex.query.overlaps import Overlap, OverlapFinder
-from steerdex.query.shortlist import Candidates
 from steerdex.query.steering import steer
 from steerdex.query.votes import vote
 from steerdex.store.records import Column
@@ -25,9 +25,7 @@ _VERY_LARGE, _DECISIVE_GAP = 200_000, 0.15  # records, and a d² between fitted 
 PART_HANDICAP = 0.2  # The best of many windows or tiles is nearer by luck alone.
 SUPPORT_WEIGHT = 2.0
 DIVERGENCE_WEIGHT = 0.1
-_LEAST_DIVERGENCE = (
-    0.2  # of that. It changes with angle and distance, as the fitted signature does.
-)
+_LEAST_DIVERGENCE = 0.2  # of that weight, since it changes with angle and distance
 
 # The distances of copies lie below the first, and those of the same thing below the second.
 BEYOND_COPIES, BEYOND_SAME = 1 - GRADIENT_COSINE, 1.0
@@ -132,12 +130,12 @@ def _with_overlaps(
     """Each candidate's support from landmarks, and whether it is the same thing as the query."""
     order, rows = np.argsort(ranks, kind="stable"), candidates.rows.copy()
     supports, is_same = np.zeros(len(rows)), np.zeros(len(rows), bool)
-    places = {content: at for at, content in enumerate(candidates.contents.tolist())}
+    places = {id: at for at, id in enumerate(candidates.ids.tolist())}
     for finder in search.overlaps:
         for mirrored, most in enumerate(MATCHED_LEADERS):
             _examine(search, finder, candidates.rows[order], most, bool(mirrored))
-        for content, overlap in finder.by_picture().items():
-            if (at := places.get(content)) is not None:
+        for id, overlap in finder.by_picture().items():
+            if (at := places.get(id)) is not None:
                 supports[at] = max(supports[at], overlap.support)
                 if finder is search.overlaps[0] and overlap.is_same:
                     is_same[at] = True
@@ -153,7 +151,7 @@ def _row_at(search: Search, row: int, overlap: Overlap) -> int:
     # Windows have no landmarks of their own. A picture's all lie next to each other.
     near = np.arange(max(0, row - WINDOW_COUNT), min(row + WINDOW_COUNT, search.snapshot.row_count))
     parts = search.candidates(np.r_[overlap.row, near[~np.isin(near, search.snapshot.dead)]])
-    parts = parts.pick(parts.contents == parts.contents[0])
+    parts = parts.pick(parts.ids == parts.ids[0])
     boxes, outline = parts.keys["box"], overlap.outline
     misses = abs(boxes[:, :2] - outline.min(axis=0)) + abs(
         boxes[:, :2] + boxes[:, 2:] - outline.max(axis=0)

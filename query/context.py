@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from steerdex.query.blend import Gaps
+from steerdex.query.candidates import Candidates, Lookup
 from steerdex.query.copies import CopyMatches, find_copies
 from steerdex.query.divergence import Divergence
 from steerdex.query.examples import Example
 from steerdex.query.fitted import FittedSignatures
 from steerdex.query.options import Options
 from steerdex.query.overlaps import OverlapFinder
-from steerdex.query.shortlist import Candidates, best_pictures
+from steerdex.query.shortlist import best_pictures
 from steerdex.query.steering import steer
 from steerdex.query.tolerant import TolerantSignatures
 from steerdex.store.fits import COLOUR, LUMA
-from steerdex.store.records import Column, Columns
+from steerdex.store.lazy import lazy_property
+from steerdex.store.records import Columns
 from steerdex.store.snapshot import Snapshot
 
 BY_TOLERANT = 120  # pictures in its shortlist
@@ -43,42 +44,43 @@ class Search:
     options: Options
     examples: Sequence[Example]  # the query, then the liked, then the unliked
     liked: int  # how many are not unliked
-    own_rows: np.ndarray  # the row of the query's own content, if it is indexed
+    own_rows: np.ndarray  # of the query's own content, if it is indexed
     allowed: np.ndarray | None = None  # the only rows that may be hits
     prove: Callable[[Candidates], np.ndarray] | None = None  # which suspects are copies
+    has_pages: bool = False  # some root has all its pages indexed
 
     @property
     def query(self) -> Example:
         return self.examples[0]
 
-    @cached_property
+    @lazy_property
     def luma_only(self) -> bool:
         return self.options.ignore_color or all(it.is_grey for it in self.examples[: self.liked])
 
-    @cached_property
+    @lazy_property
     def fitted(self) -> FittedSignatures:
         return self._fitted_for([it.variants for it in self.examples])
 
     def _fitted_for(self, records: Sequence[Columns]) -> FittedSignatures:
         return FittedSignatures(self.snapshot, records, LUMA if self.luma_only else COLOUR)
 
-    @cached_property
+    @lazy_property
     def tolerant(self) -> TolerantSignatures:
         records = [it.variants for it in self.examples]
         return TolerantSignatures(self.snapshot, records, luma_only=self.luma_only)
 
-    @cached_property
+    @lazy_property
     def overlaps(self) -> list[OverlapFinder]:
         """For the query and each liked example."""
         return [OverlapFinder(self.snapshot, it.scene) for it in self.examples[: self.liked]]
 
-    @cached_property
+    @lazy_property
     def divergence(self) -> Divergence:
         settings, options = self.snapshot.settings, self.options
         levels = options.levels or settings.levels
         return Divergence(settings, options.k or settings.k, levels, self.luma_only)
 
-    @cached_property
+    @lazy_property
     def excluded(self) -> np.ndarray:
         """An index or a mask of the rows that cannot be hits."""
         if self.allowed is None:
@@ -87,13 +89,13 @@ class Search:
         mask[self.allowed] = False
         return mask
 
-    @cached_property
+    @lazy_property
     def copies(self) -> CopyMatches:
         """The proven copies, and the recoloured twins. Other suspects rank as any picture does."""
         candidates, mismatch, is_suspect = find_copies(
-            self.snapshot, self.query.variants, self.excluded
+            self.candidates, self.query.variants, self.excluded
         )
-        is_own = np.isin(candidates.contents, self.candidates(self.own_rows).contents)
+        is_own = candidates.among(self.own)
         # A proof decodes files, so only as many get one as can be hits.
         tried = np.flatnonzero(is_suspect & ~is_own)[: self.options.top + len(self.examples)]
         kept = ~is_suspect | is_own
@@ -101,13 +103,11 @@ class Search:
             kept[tried] = self.prove(candidates.pick(tried))
         return CopyMatches(candidates.pick(kept), mismatch[kept], is_suspect[kept])
 
-    @cached_property
+    @lazy_property
     def leading_copies(self) -> Ranking:
         """The query's own content, and under `auto` its near copies too."""
-        rows = self.own_rows
-        if len(rows) and self.allowed is not None and rows[0] not in self.allowed:
-            rows = rows[:0]
-        zeros, own = np.zeros(len(rows)), self.candidates(rows)
+        own = self.own if self.allowed is None else self.own.pick(~self.excluded[self.own_rows])
+        zeros = np.zeros(len(own.rows))
         exact = Ranking(
             own, zeros, zeros if self.options.method in ("auto", "kl") else zeros + np.nan
         )
@@ -115,24 +115,29 @@ class Search:
             return exact
         candidates, mismatch, is_copy = self.copies
         # Where colour is ignored, the same layout in other colours is what is sought.
-        leads = (is_copy | self.luma_only) & ~np.isin(candidates.contents, own.contents)
+        leads = (is_copy | self.luma_only) & ~candidates.among(own)
         return exact.followed_by(Ranking(candidates, mismatch, mismatch * np.nan).pick(leads))
 
-    def candidates(self, rows: np.ndarray) -> Candidates:
-        return Candidates(rows, self.snapshot.take(Column.KEYS, rows))
+    @lazy_property
+    def candidates(self) -> Lookup:
+        return Lookup(self.snapshot, self.has_pages, self.options.all_places)
+
+    @lazy_property
+    def own(self) -> Candidates:
+        return self.candidates(self.own_rows)
 
     def best(self, scores: np.ndarray, count: int) -> Candidates:
         """The best pictures after the copies that lead. Those would count the query twice."""
         scores[self.excluded] = -np.inf
         leading = self.leading_copies.candidates
-        found = best_pictures(self.snapshot, scores, count + len(leading.rows))
+        found = best_pictures(self.candidates, scores, count + len(leading.rows))
         return found.without(leading).pick(slice(count))
 
     def shortlist(self, count: int) -> Candidates:
         """By the fitted signature."""
         return self.best(steer(self.fitted.scans(), self.liked), count)
 
-    @cached_property
+    @lazy_property
     def tolerant_shortlist(self) -> Candidates:
         with np.errstate(invalid="ignore"):
             scores = steer(self.tolerant.scans(), self.liked)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steerdex.query.shortlist import FULL_SCORE, Candidates, best_rows, scan
+from steerdex.query.candidates import Candidates, Lookup
+from steerdex.query.shortlist import FULL_SCORE, best_rows, scan
 from steerdex.store.records import GRID, Column, Columns
 from steerdex.store.snapshot import Snapshot
 
@@ -89,9 +90,9 @@ def shortest_sides(keys: np.ndarray) -> np.ndarray:
     return keys["box"][:, 2:].min(axis=1)
 
 
-def find_copies(snapshot: Snapshot, variants: Columns, excluded: np.ndarray) -> CopyMatches:
+def find_copies(lookup: Lookup, variants: Columns, excluded: np.ndarray) -> CopyMatches:
     """The pictures that have the layout of any variant of the query, bar the `excluded` rows."""
-    probes = variants[Column.CODES]["code"]
+    snapshot, probes = lookup.snapshot, variants[Column.CODES]["code"]
     scores = scan(snapshot, lambda segment: segment.column(Column.CODES)["code"], probes, "codes")
     scores[excluded] = -np.inf
     if scores.max(initial=0) < CODE_COSINE * FULL_SCORE:
@@ -103,7 +104,7 @@ def find_copies(snapshot: Snapshot, variants: Columns, excluded: np.ndarray) -> 
     # A fixed camera makes every frame a suspect, so the search goes on only while copies turn up.
     count = _SUSPECTS_AT_FIRST
     while True:
-        found = best_rows(snapshot, scores, count)
+        found = best_rows(lookup, scores, count)
         mismatch, is_copy, is_recoloured = _confirm(snapshot, variants, found)
         if is_copy.sum() < count / 2:
             break
@@ -118,7 +119,8 @@ def _confirm(snapshot: Snapshot, variants: Columns, suspects: Candidates) -> Cop
     """Compare each suspect with the variant of the query that its code is nearest to."""
     probes, parts = variants[Column.CODES]["code"].astype(np.int32), []
     for start in range(0, len(suspects.rows), _SUSPECTS_AT_FIRST):
-        rows, keys = suspects.pick(slice(start, start + _SUSPECTS_AT_FIRST))
+        some = slice(start, start + _SUSPECTS_AT_FIRST)
+        rows, keys = suspects.rows[some], suspects.keys[some]
         variant = (snapshot.take(Column.CODES, rows)["code"] @ probes.T).argmax(axis=1)
         sides = np.minimum(shortest_sides(keys), shortest_sides(variants[Column.KEYS])[variant])
         parts.append(

@@ -7,12 +7,10 @@ import numpy as np
 from PIL import Image
 
 from steerdex.indexer.decoding import Picture
-from steerdex.indexer.extraction import SMALLEST_PART
 from steerdex.indexer.features import fill_descriptor, fill_record
 from steerdex.indexer.resizing import pixels_of, resize
 from steerdex.native.threads import in_parallel
 from steerdex.query.scene import Scene
-from steerdex.store.errors import RegionError
 from steerdex.store.records import SIDE, Box, Column, Columns, empty_columns
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
@@ -44,29 +42,15 @@ class Example:
         return replace(self, variants=self.variants | held)
 
 
-def _check_region(region: Box, width: int, height: int) -> None:
-    x, y, w, h = region
-    text, picture = f"the region {x},{y},{w},{h}", f"the {width} x {height} picture"
-    if min(w, h) < SMALLEST_PART:
-        limit = f"at least {SMALLEST_PART} x {SMALLEST_PART} pixels"
-        raise RegionError(f"{text} of {picture} is too small to describe; take {limit}")
-    if x < 0 or y < 0 or x + w > width or y + h > height:
-        limit = f"X+W must be at most {width} and Y+H at most {height}, counting from 0"
-        raise RegionError(f"{text} lies outside {picture}; {limit}")
-
-
 def describe_example(
     picture: Picture,
     settings: Settings,
     *,
-    region: Box | None = None,
     any_rotation: bool = False,
     close_up: bool = False,
 ) -> Example:
     """With `close_up`, each variant is also tried as a part of a wider view."""
-    box = region or Box(0, 0, *picture.size)
-    if region:
-        _check_region(region, *picture.size)
+    box = Box(0, 0, *picture.size)
     side = max(SIDE, settings.size)
     pixels = pixels_of(picture, box, side)
     views = [pixels, *(_turned(pixels, box, side) if any_rotation else ())]

@@ -30,6 +30,15 @@ class Hit:
 
 
 @dataclass(frozen=True)
+class MapBox:
+    """A hit's box in the coordinates of its GeoTIFF."""
+
+    crs: str  # a code such as "EPSG:32633", or WKT where it has none
+    bounds: tuple[float, float, float, float]  # left, bottom, right and top
+    corners: tuple[tuple[float, float], ...]  # of the box, in the order of an outline's
+
+
+@dataclass(frozen=True)
 class Comparison:
     """D(A || B)."""
 

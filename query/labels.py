@@ -9,11 +9,11 @@ from steerdex.indexer.features import features_of
 from steerdex.indexer.resizing import resize
 from steerdex.indexer.thumbnails import decode_thumbnail, thumbnail_of
 from steerdex.query.auto import found_by_votes
+from steerdex.query.candidates import Candidates
 from steerdex.query.context import Search
 from steerdex.query.hits import MATCHES
 from steerdex.query.outlines import CORNERS
 from steerdex.query.overlays import unshared_part
-from steerdex.query.shortlist import Candidates
 from steerdex.store.records import SIDE
 
 COPY, SAME, CLOSE, LOOSE = range(len(MATCHES))
@@ -32,20 +32,20 @@ class Label(NamedTuple):
 
 def label(search: Search, hits: Candidates) -> list[Label]:
     copies, finder = search.copies, search.overlaps[0]
-    copied = copies.candidates.pick(copies.is_copy).followed_by(search.candidates(search.own_rows))
-    is_copy = np.isin(hits.contents, copied.contents)
+    copied = copies.candidates.pick(copies.is_copy).followed_by(search.own)
+    is_copy = hits.among(copied)
     if search.options.method != "auto" and hits.are_parts.any():
         found_by_votes(search, 0)  # a window has no landmarks, and only votes lead to its picture's
     for mirrored in (False, True) if search.options.uses("landmarks") else ():
         finder.examine(hits.pick(~is_copy), mirrored)
     overlaps, is_close = finder.by_picture(), _are_close(search, hits.rows)
     labels = []
-    for at, content in enumerate(hits.contents.tolist()):
+    for at, id in enumerate(hits.ids.tolist()):
         box = hits.keys["box"][at]
         if is_copy[at]:
             labels.append(Label(COPY, box[:2] + (CORNERS + 0.5) * box[2:]))
-        elif content in overlaps and overlaps[content].is_same:
-            labels.append(Label(SAME, overlaps[content].outline))
+        elif id in overlaps and overlaps[id].is_same:
+            labels.append(Label(SAME, overlaps[id].outline))
         elif is_close[at] and not _is_close_by_overlay(search, int(hits.rows[at])):
             labels.append(Label(CLOSE))
         else:
@@ -55,7 +55,10 @@ def label(search: Search, hits: Candidates) -> list[Label]:
 
 def _are_close(search: Search, rows: np.ndarray) -> np.ndarray:
     # All of the index is the background, so that --under cannot change a label.
-    everywhere = search if search.allowed is None else replace(search, allowed=None)
+    everywhere = search
+    if search.allowed is not None or search.options.all_places:
+        options = replace(search.options, all_places=False)
+        everywhere = replace(search, options=options, allowed=None)
     others = everywhere.tolerant_shortlist.rows[_BACKGROUND]
     gaps, count, limit = search.gaps(np.concatenate([rows, others])), len(rows), CLOSE_TOLERANT
     fitted, tolerant = gaps.fitted[: search.liked], gaps.tolerant_sums()[: search.liked]

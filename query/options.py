@@ -21,6 +21,7 @@ class Options:
     any_rotation: bool = False
     ignore_color: bool = False
     one_per_folder: bool = False
+    all_places: bool = False
     without: Collection[str] = ()  # of EVIDENCE: what `auto` leaves out, to measure what that adds
 
     def uses(self, evidence: str) -> bool:
@@ -33,6 +34,8 @@ class Options:
             raise UsageError(f"only must be close, same or copy, not {self.only!r}")
         if self.method not in METHODS:
             raise UsageError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}")
+        if self.all_places and self.one_per_folder:
+            raise UsageError("all places and one per folder rule each other out; choose one")
         if self.k is not None and self.k < 1:
             raise UsageError(f"k must be at least 1, not {self.k}")
         most = MOMENT_LEVELS if self.method == "moments" else settings.levels

@@ -12,9 +12,9 @@ import numpy as np
 from steerdex.indexer.thumbnails import decode_thumbnail
 from steerdex.query import outlines
 from steerdex.query.alignment import Agreement, agreement_of, compare_blocks
+from steerdex.query.candidates import Candidates
 from steerdex.query.kernels import library
 from steerdex.query.scene import Probes, Scene
-from steerdex.query.shortlist import Candidates
 from steerdex.store.records import Column
 from steerdex.store.snapshot import Snapshot
 
@@ -72,23 +72,23 @@ class OverlapFinder:
     def __init__(self, snapshot: Snapshot, scene: Scene) -> None:
         self._snapshot, self._scene = snapshot, scene
         self._tried: tuple[set[int], set[int]] = set(), set()
-        self._contents: dict[int, int] = {}
+        self._ids: dict[int, int] = {}
         self.found: dict[int, Overlap] = {}  # by row
 
     def by_picture(self) -> dict[int, Overlap]:
-        """By content. Of a picture's tiles, the one that matches best counts."""
+        """By the candidates' ids. Of a picture's tiles, the one that matches best counts."""
         ascending = sorted(self.found.values(), key=lambda it: it.strength)
-        return {self._contents[it.row]: it for it in ascending}
+        return {self._ids[it.row]: it for it in ascending}
 
     def examine(self, candidates: Candidates, mirrored: bool) -> None:
         """Add those that overlap the query, or its mirror image, to `found`."""
         tried, rows = self._tried[mirrored], candidates.rows
         is_new = np.array([row not in tried for row in rows.tolist()], bool)
-        rows, keys = new = candidates.pick(is_new & self._snapshot.has(Column.LANDMARKS, rows))
-        if not len(rows):
+        new = candidates.pick(is_new & self._snapshot.has(Column.LANDMARKS, rows))
+        if not len(rows := new.rows):
             return
         tried.update(rows.tolist())
-        boxes, landmarks = keys["box"], self._snapshot.take(Column.LANDMARKS, rows)
+        boxes, landmarks = new.keys["box"], self._snapshot.take(Column.LANDMARKS, rows)
         stretches = np.sqrt(boxes[:, 2] / boxes[:, 3])
         views, inliers = match_landmarks(self._scene.probes[mirrored], landmarks, stretches)
         counts = np.count_nonzero(landmarks["places"][..., 3], axis=1)
@@ -98,7 +98,7 @@ class OverlapFinder:
             if not known.is_same:
                 overlap = self._check(row, boxes[at], view, float(inliers[at]), counts[at])
                 if overlap.strength > known.strength:
-                    self.found[row], self._contents[row] = overlap, int(new.contents[at])
+                    self.found[row], self._ids[row] = overlap, int(new.ids[at])
 
     def _check(
         self, row: int, box: np.ndarray, view: np.ndarray, inliers: float, landmarks: int

@@ -17,7 +17,7 @@ from steerdex.query.blocks import is_saved_again, worst_block
 from steerdex.query.lineage import original_of
 from steerdex.query.resizers import resized_like
 
-VERSION = 1  # of these rules. Raising it drops the verdicts that were cached.
+VERSION = 2  # of these rules. Raising it drops the verdicts that were cached.
 
 # The most noise that is put down to a format which states none, as `residuals.noise_of` gives it.
 _MOST_NOISE = np.array([[14.0, 2.5, 1.0], [8.0, 2.5, 1.5]])

@@ -38,9 +38,9 @@ def labelled_hits(search: Search, count: int) -> tuple[Ranking, list[Label]]:
         # A match does not depend on the method, which only orders the pictures that pass.
         by_auto = replace(search, options=replace(options, method="auto"))
         passing, labels = labelled_hits(by_auto, count)
-        known = dict(zip(passing.candidates.contents.tolist(), labels, strict=True))
+        known = dict(zip(passing.candidates.ids.tolist(), labels, strict=True))
         ranking = rank(replace(search, allowed=passing.candidates.rows), count)
-        return ranking, [known[it] for it in ranking.candidates.contents.tolist()]
+        return ranking, [known[it] for it in ranking.candidates.ids.tolist()]
     ranking = rank(search, count)
     labels = label(search, ranking.candidates)
     kept = [at for at, it in enumerate(labels) if it.match <= MATCHES.index(options.only)][:count]

@@ -4,7 +4,7 @@ A stored picture has landmarks at three sizes only, so it is the query that trie
 """
 
 import math
-from functools import cached_property
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from steerdex.indexer.ladder import Ladder, rung_shapes
 from steerdex.indexer.landmarks import find_landmarks, pack_bits
 from steerdex.indexer.local import CODE_BITS
+from steerdex.store.lazy import lazy_property
 
 LARGEST_SIDE = 362
 _RUNGS_PER_OCTAVE, _MOST_RUNGS = 3, 12
@@ -36,17 +37,23 @@ class Probes(NamedTuple):
 
 
 class Scene:
-    def __init__(self, pixels: np.ndarray, size: tuple[int, int]) -> None:
-        """For uint8 pixels that show something of this size."""
+    def __init__(
+        self, pixels: np.ndarray | Callable[[], np.ndarray], size: tuple[int, int]
+    ) -> None:
+        """For uint8 pixels that show something of this size, or a way to get them if need be."""
         self.stretch = math.sqrt(size[0] / size[1])
-        self.pixels, self._size = pixels, size
+        self._pixels, self._size = pixels, size
 
-    @cached_property
+    @lazy_property
+    def pixels(self) -> np.ndarray:
+        return self._pixels() if callable(self._pixels) else self._pixels
+
+    @lazy_property
     def ladder(self) -> Ladder:
         rungs = LARGEST_SIDE, _RUNGS_PER_OCTAVE, _MOST_RUNGS
         return Ladder(self.pixels, rung_shapes(self.pixels.shape[:2], self._size, *rungs))
 
-    @cached_property
+    @lazy_property
     def probes(self) -> tuple[Probes, Probes]:
         """As it is, and mirrored."""
         quotas = (_QUOTA * np.sqrt(self.ladder.sides)).astype(int).tolist()

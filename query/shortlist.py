@@ -1,13 +1,12 @@
 """Score every record, and pick the best pictures."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from steerdex.native.threads import in_parallel, scratch
+from steerdex.query.candidates import Candidates, Lookup
 from steerdex.query.kernels import library
-from steerdex.store.records import Column
 from steerdex.store.segments import Segment
 from steerdex.store.snapshot import Snapshot
 
@@ -15,39 +14,6 @@ FULL_SCORE = 127**2  # the dot product of a signature, or a copy code, with itse
 
 _PRODUCTS_PER_TASK = 65536  # fewer are done before another thread wakes
 _FEWEST_ROWS_PER_TASK = 256
-
-
-class Candidates(NamedTuple):
-    rows: np.ndarray
-    keys: np.ndarray  # their rows of the "keys" column
-
-    def pick(self, which: np.ndarray | slice) -> "Candidates":
-        return Candidates(self.rows[which], self.keys[which])
-
-    @property
-    def contents(self) -> np.ndarray:
-        """The front of each content hash, as a number that orders like the hash."""
-        return _fronts(self.keys)
-
-    @property
-    def are_parts(self) -> np.ndarray:
-        """Which are windows or tiles."""
-        return (self.keys["box"][:, 2:] != self.keys["size"]).any(axis=1)
-
-    def followed_by(self, other: "Candidates") -> "Candidates":
-        return Candidates(*map(np.concatenate, zip(self, other, strict=True)))
-
-    def without(self, others: "Candidates") -> "Candidates":
-        """Those that are not of the same pictures as `others`."""
-        return self.pick(~np.isin(self.contents, others.contents))
-
-    def order_by(self, ranks: np.ndarray) -> np.ndarray:
-        """Ties go by content and box, so the order in which pictures were added does not matter."""
-        x, y, width, _ = self.keys["box"].T
-        return np.lexsort((x, y, -width, self.contents, ranks))
-
-    def first_of_each_picture(self) -> np.ndarray:
-        return np.sort(np.unique(self.contents, return_index=True)[1])
 
 
 def scan(
@@ -83,40 +49,30 @@ def scan(
     return scores
 
 
-def best_pictures(snapshot: Snapshot, scores: np.ndarray, count: int) -> Candidates:
+def best_pictures(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
     """The best row of each of the best `count` pictures, best first. -inf rules a row out."""
     wanted = count
     while True:
-        found = best_rows(snapshot, scores, wanted)
+        found = best_rows(lookup, scores, wanted)
         firsts = found.first_of_each_picture()
         if len(firsts) >= count or len(found.rows) < wanted:
             return found.pick(firsts[:count])
         if wanted == count:  # windows or tiles of the same pictures fill the list
-            scores = _best_of_each_run(snapshot, scores)
+            scores = _best_of_each_run(lookup.run_starts(), scores)
         wanted = 2 * len(found.rows)
 
 
-def best_rows(snapshot: Snapshot, scores: np.ndarray, count: int) -> Candidates:
+def best_rows(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
     """The best `count` rows and those that tie with the last, best first."""
     rows = _highest(scores, count)
-    found = Candidates(rows, snapshot.take(Column.KEYS, rows))
+    found = lookup(rows)
     return found.pick(found.order_by(-scores[rows]))
 
 
-def _best_of_each_run(snapshot: Snapshot, scores: np.ndarray) -> np.ndarray:
+def _best_of_each_run(starts: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The scores, with a row ruled out if an adjoining row of its picture does better."""
-
-    def find_starts() -> np.ndarray:
-        contents = np.concatenate([_fronts(it.column(Column.KEYS)) for it in snapshot.segments])
-        return np.flatnonzero(np.r_[True, contents[1:] != contents[:-1]])
-
-    starts = snapshot.cached("runs", find_starts)
     best = np.repeat(np.maximum.reduceat(scores, starts), np.diff(starts, append=len(scores)))
     return np.where(scores == best, scores, -np.inf)
-
-
-def _fronts(keys: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(keys["content"][:, :8]).view(">u8")[:, 0].astype(np.uint64)
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:

@@ -36,6 +36,16 @@ def draw_line(
     return font.getlength(shown)
 
 
+def draw_tag(
+    draw: ImageDraw.ImageDraw, at: tuple[float, float], text: str, color: str, room: tuple[int, int]
+) -> None:
+    """A word on a patch of colour, from its top left, moved so as to stay within `room`."""
+    width, height = _font(BOLD).getlength(text) + 4, _SIZE + 2
+    left, top = min(at[0], room[0] - width), min(at[1], room[1] - height)
+    draw.rectangle((left, top, left + width, top + height), color)
+    draw.text((left + 2, top + _SIZE - 1), text, "black", _font(BOLD), anchor="ls")
+
+
 def choose_font(text: str, face: str = REGULAR) -> tuple[str, str]:
     """A text and a font that has all of it. What no installed font has is spelled out."""
     text = unicodedata.normalize("NFC", escape(text))

@@ -9,12 +9,11 @@ from PIL import Image, ImageOps
 
 from steerdex import Box, Duplicate, Hit, Index, PictureError, UnknownPictureError
 from steerdex.cli.output.formatting import format_size
-from steerdex.cli.visual.outlines import Corners, corners_of, is_centred_in, outlined, placed
+from steerdex.cli.visual.outlines import Corners, corners_of, is_centred_in, outlined
 
 SIDE = 160  # pixels: room for a name, and as far as a stored thumbnail can be enlarged
 _SMALLEST_OUTLINED = 0.4  # of a picture's side; in a thumbnail, a smaller part cannot be made out
 _INSET_SIDE = SIDE // 3
-_QUERY_SIDE = 1024  # pixels that a query is read at, so that its region stays sharp
 
 
 class Card(NamedTuple):
@@ -25,36 +24,34 @@ class Card(NamedTuple):
     box: Box | None = None
     offline: bool = False
     folder: str | None = None  # where its own name would not tell it from the others
+    page: int | None = None
 
 
 def query_card(index: Index, path: Path, source: Path | bytes, region: Box | None) -> Card:
     try:
-        whole, (width, height) = index.preview(source, _QUERY_SIDE if region else 2 * SIDE)
+        whole, (width, height) = index.preview(source, 2 * SIDE)
+        part = _fit(index.preview(source, 2 * SIDE, region)[0] if region else whole, SIDE)
     except PictureError:
         return Card(None, path, "query", "")
     if region:
-        corners = corners_of(region)
-        (left, top), _, (right, bottom), _ = placed(corners, Box(0, 0, width, height), whole.size)
-        part = whole.resize(_fitted_size(region[2:], SIDE), box=(left, top, right, bottom))
-        picture = _with_region(whole, part, corners, (width, height))
-    else:
-        picture = _fit(whole, SIDE)
-    return Card(picture, path, "query", f"{width} x {height}", region)
+        part = _with_region(whole, part, corners_of(region), (width, height))
+    return Card(part, path, "query", f"{width} x {height}", region)
 
 
 def hit_card(index: Index, hit: Hit) -> Card:
-    picture = _hit_picture(index, hit)
-    return Card(picture, hit.path, hit.match, f"{hit.distance:.3f}", hit.box, hit.offline)
+    picture, figures = _hit_picture(index, hit), f"{hit.distance:.3f}"
+    return Card(picture, hit.path, hit.match, figures, hit.box, hit.offline, page=hit.page)
 
 
 def _hit_picture(index: Index, hit: Hit) -> Image.Image | None:
     """An outline says more exactly than a box where the query is, so it takes its place."""
-    whole, size = _thumbnail(index, hit.id), (hit.width, hit.height)
+    whole, size = _thumbnail(index, hit.id, page=hit.page), (hit.width, hit.height)
     corners, frame = hit.outline or (hit.box and corners_of(hit.box)), Box(0, 0, *size)
     if not whole or not corners:
         return whole
     # Only `auto` moves the box to where the outline is.
-    if hit.box and is_centred_in(corners, hit.box) and (part := _thumbnail(index, hit.id, hit.box)):
+    is_in_box = hit.box and is_centred_in(corners, hit.box)
+    if hit.box and is_in_box and (part := _thumbnail(index, hit.id, hit.box, hit.page)):
         return _with_region(whole, outlined(part, corners, hit.box), corners, size)
     return outlined(whole, corners, frame)
 
@@ -67,9 +64,11 @@ def copy_card(index: Index, file: Duplicate, folder: str) -> Card:
     return Card(picture, file.path, file.kind, figures, offline=file.offline, folder=folder)
 
 
-def _thumbnail(index: Index, id: str, box: Box | None = None) -> Image.Image | None:
+def _thumbnail(
+    index: Index, id: str, box: Box | None = None, page: int | None = None
+) -> Image.Image | None:
     try:
-        return _fit(Image.open(io.BytesIO(index.thumbnail(id, box))).convert("RGB"), SIDE)
+        return _fit(Image.open(io.BytesIO(index.thumbnail(id, box, page))).convert("RGB"), SIDE)
     except UnknownPictureError:
         return None
 

@@ -1,10 +1,9 @@
 """Contact sheets: a row per query, with its first picture set apart."""
 
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from PIL import ExifTags, Image, ImageDraw
@@ -12,9 +11,11 @@ from PIL import ExifTags, Image, ImageDraw
 from steerdex import Index, SteerdexError, UsageError
 from steerdex.cli.output import terminal
 from steerdex.cli.output.formatting import short_path
+from steerdex.cli.output.targets import place_problem, replacing
 from steerdex.cli.visual import captions
 from steerdex.cli.visual.cards import SIDE, Card, paste_centred
-from steerdex.cli.visual.limits import MAX_HITS, MAX_ROWS
+from steerdex.cli.visual.limits import MAX_HITS, MAX_ROWS, MAX_SCENES
+from steerdex.cli.visual.scenes import SCENE_SIDE, MarkedScene
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
 _SOFTWARE_TAG = "steerdex contact sheet"  # tells an earlier sheet from someone's picture
@@ -37,6 +38,7 @@ class Sheet:
         self._file = checked_target(file, index, inputs)
         self._rows: list[list[Card]] = []
         self._rows_offered = self._longest_row = 0
+        self._scenes: list[MarkedScene] = []
 
     def add_row(self, cards: Iterable[Card]) -> None:
         """Only the cards that there is room for are asked for, and one to tell if that was all."""
@@ -45,6 +47,10 @@ class Sheet:
             row = list(islice(cards, MAX_HITS + 2))
             self._longest_row = max(self._longest_row, len(row))
             self._rows.append(row[: MAX_HITS + 1])
+
+    def add_scenes(self, scenes: Iterable[MarkedScene]) -> None:
+        """They go below all the rows."""
+        self._scenes += islice(scenes, MAX_SCENES + 1 - len(self._scenes))
 
     def save(self) -> None:
         if not self._rows:
@@ -55,8 +61,11 @@ class Sheet:
             limits.append(f"the first {MAX_ROWS} of {self._rows_offered:,} rows")
         if self._longest_row > MAX_HITS + 1:
             limits.append(f"the first {MAX_HITS + 1} pictures of a row")
+        if len(self._scenes) > MAX_SCENES:
+            limits.append(f"the first {MAX_SCENES} scenes")
         note = f"It shows {' and '.join(limits)}." if limits else ""
-        write_sheet(_draw(self._rows, note), self._file)
+        sheet = _draw(self._rows, note)
+        write_sheet(_with_scenes(sheet, self._scenes[:MAX_SCENES]), self._file)
         terminal.message(f"Wrote {short_path(self._file)}. {note}".strip())
 
 
@@ -70,24 +79,13 @@ def checked_target(file: str | Path, index: Index, inputs: Iterable[str] = ()) -
 def write_sheet(sheet: Image.Image, file: Path) -> None:
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = _SOFTWARE_TAG
-    # Renaming leaves no half-written sheet, and never writes through a link.
-    with tempfile.TemporaryDirectory(prefix=".sheet", dir=file.parent) as folder:
-        draft = Path(folder, file.name)
+    with replacing(file) as draft:
         sheet.save(draft, exif=exif, quality=_QUALITY)
-        draft.replace(file)
 
 
 def _target_problem(file: Path, index: Index, inputs: Iterable[str]) -> str | None:
-    if file.suffix.lower() not in _SUFFIXES:
-        return f"end its name with one of {', '.join(_SUFFIXES)}"
-    if not file.parent.is_dir():
-        return "its folder does not exist; make that first"
-    if not os.access(file.parent, os.W_OK):
-        return "its folder is read-only; choose another"
-    if not file.exists():
-        return None
-    if not file.is_file():
-        return "it is not a file; choose another name"
+    if (problem := place_problem(file, _SUFFIXES)) or not file.exists():
+        return problem
     if any(file.resolve().is_relative_to(Path(it).expanduser().resolve()) for it in inputs):
         return "it is one of the queries; choose another name"
     with suppress(SteerdexError):  # which is how the index says that it has nothing there
@@ -131,6 +129,25 @@ def _draw(rows: list[list[Card]], note: str) -> Image.Image:
     return sheet
 
 
+def _with_scenes(sheet: Image.Image, scenes: list[MarkedScene]) -> Image.Image:
+    if not scenes:
+        return sheet
+    step = SCENE_SIDE + MARGIN
+    across = max(1, (sheet.width - MARGIN) // step)
+    rows = [scenes[at : at + across] for at in range(0, len(scenes), across)]
+    heights = [max(it.picture.height for it in row) + _LINE + MARGIN for row in rows]
+    whole = Image.new(
+        "RGB", (max(sheet.width, step + MARGIN), sheet.height + sum(heights)), "white"
+    )
+    whole.paste(sheet)
+    draw = ImageDraw.Draw(whole)
+    for row, top in zip(rows, accumulate(heights, initial=sheet.height), strict=False):
+        for left, scene in zip(range(MARGIN, whole.width, step), row, strict=False):
+            captions.draw_line(draw, (left, top + _GAP), scene.caption, _INK, SCENE_SIDE)
+            whole.paste(scene.picture, (left, top + _LINE))
+    return whole
+
+
 def draw_card(sheet: Image.Image, card: Card, left: int, top: int) -> None:
     draw = ImageDraw.Draw(sheet)
     draw.rectangle((left, top, left + SIDE - 1, top + SIDE - 1), _MAT)
@@ -142,6 +159,7 @@ def draw_card(sheet: Image.Image, card: Card, left: int, top: int) -> None:
     color = _LABEL_COLORS.get(card.label, _FAINT)
     used = captions.draw_line(draw, (left, first), f"{card.label} ", color, SIDE, captions.BOLD)
     captions.draw_line(draw, (left + used, first), card.figures, _INK, SIDE + _GAP / 2 - used)
-    captions.draw_line(draw, (left, second), card.path.name, _INK, SIDE)
+    name = card.path.name + (f", page {card.page}" if card.page else "")
+    captions.draw_line(draw, (left, second), name, _INK, SIDE)
     if folder := card.folder or card.path.parent.name:
         captions.draw_line(draw, (left, third), f"in {folder}", _FAINT, SIDE)

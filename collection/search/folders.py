@@ -5,16 +5,18 @@ where its head has too few folders, the search is made again without them.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from steerdex.collection.reports import Entry
 from steerdex.collection.roots.map import RootMap
 from steerdex.collection.roots.relocation import current_roots
-from steerdex.collection.search.hits import as_hit, files_of
+from steerdex.collection.search.hits import Found, as_hit, files_of
 from steerdex.query.context import Search
 from steerdex.query.hits import Hit
 from steerdex.query.labels import label
@@ -26,9 +28,11 @@ from steerdex.store.snapshot import Snapshot
 # one. Every method sorts as many, and they outnumber the examples, whose own files are no hits.
 DEPTH = 200
 
+Item = TypeVar("Item")
+
 
 def best_of_each_folder(
-    search: Search, catalog: Catalog, is_wanted: Callable[[Path], bool]
+    search: Search, catalog: Catalog, is_wanted: Callable[[Found], bool]
 ) -> list[Hit]:
     best: dict[Path, Hit] = {}
     remaining = _RemainingRows(search, catalog)
@@ -43,26 +47,35 @@ def best_of_each_folder(
     return [replace(hit, distance=it) for hit, it in zip(best.values(), distances, strict=True)]
 
 
+def first_of_each_folder(
+    items: Iterable[Item],
+    taken: Iterable[Path] = (),
+    path_of: Callable[[Item], Path] = attrgetter("path"),
+) -> Iterator[Item]:
+    seen = set(taken)
+    for item in items:
+        if (folder := path_of(item).parent) not in seen:
+            seen.add(folder)
+            yield item
+
+
 def _round(
-    search: Search, catalog: Catalog, is_wanted: Callable[[Path], bool], taken: dict[Path, Hit]
+    search: Search, catalog: Catalog, is_wanted: Callable[[Found], bool], taken: dict[Path, Hit]
 ) -> tuple[dict[Path, Hit], bool]:
     """The first hits of the folders not yet taken, and whether the ranking came to its end."""
     if search.options.only:
         ranking, labels = labelled_hits(search, DEPTH)
     else:
         ranking, labels = rank(search, DEPTH).pick(slice(DEPTH)), []
-    chosen: dict[Path, tuple[int, Entry]] = {}
-    for at, entry in files_of(ranking, search.snapshot, catalog, is_wanted):
-        if (folder := entry.path.parent) not in taken:
-            chosen.setdefault(folder, (at, entry))
-        if len(taken) + len(chosen) == search.options.top:
-            break
+    files = files_of(ranking, search, catalog, is_wanted)
+    firsts = first_of_each_folder(files, taken, lambda it: it.entry.path)
+    chosen = list(islice(firsts, search.options.top - len(taken)))
     by_place = dict(enumerate(labels))
     if chosen and not labels:  # a label takes geometry, so only the chosen get one
-        places = sorted({at for at, _ in chosen.values()})
+        places = sorted({it.at for it in chosen})
         labels = label(search, ranking.candidates.pick(np.array(places)))
         by_place = dict(zip(places, labels, strict=True))
-    hits = {it: as_hit(entry, ranking, at, by_place[at]) for it, (at, entry) in chosen.items()}
+    hits = {it.entry.path.parent: as_hit(it, ranking, by_place[it.at]) for it in chosen}
     return hits, len(ranking.distances) < DEPTH
 
 

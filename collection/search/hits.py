@@ -1,42 +1,55 @@
-"""From a ranking of contents to hits, which are files."""
+"""From a ranking of records to hits, which are files."""
 
 import math
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from typing import NamedTuple
 
 from steerdex.collection.listing import entries_of
 from steerdex.collection.reports import Entry
 from steerdex.collection.roots.walk import is_offline
-from steerdex.query.context import Ranking
+from steerdex.query.candidates import pages_of
+from steerdex.query.context import Ranking, Search
 from steerdex.query.hits import MATCHES, Hit
 from steerdex.query.labels import Label
 from steerdex.store.catalog import Catalog
 from steerdex.store.records import Box
-from steerdex.store.snapshot import Snapshot
+
+
+class Found(NamedTuple):
+    at: int  # its place in the ranking, which identical files share
+    entry: Entry
+    page: int | None
 
 
 def files_of(
-    ranking: Ranking, snapshot: Snapshot, catalog: Catalog, is_wanted: Callable[[Path], bool]
-) -> Iterator[tuple[int, Entry]]:
-    """The wanted files in order, each with the place of its content in the ranking."""
+    ranking: Ranking, search: Search, catalog: Catalog, is_wanted: Callable[[Found], bool]
+) -> Iterator[Found]:
+    """The wanted files, in order."""
+    snapshot, candidates = search.snapshot, ranking.candidates
+    contents = [it.tobytes() for it in candidates.keys["content"]]
+    pages = pages_of(snapshot, candidates.rows).tolist() if search.has_pages else None
     with snapshot.pinned(catalog):
-        files = entries_of(catalog, [it.tobytes() for it in ranking.candidates.keys["content"]])
-    for at, entries in enumerate(files.values()):
-        yield from ((at, entry) for entry in entries if is_wanted(entry.path))
+        files = entries_of(catalog, list(dict.fromkeys(contents)))
+    for at, content in enumerate(contents):
+        page = (pages and pages[at]) or None
+        yield from filter(is_wanted, (Found(at, entry, page) for entry in files[content]))
 
 
-def as_hit(entry: Entry, ranking: Ranking, at: int, label: Label) -> Hit:
-    box, divergence = Box(*ranking.candidates.keys["box"][at].tolist()), ranking.divergences[at]
+def as_hit(found: Found, ranking: Ranking, label: Label) -> Hit:
+    at, entry, page = found
+    key, divergence = ranking.candidates.keys[at], ranking.divergences[at]
+    box, (width, height) = Box(*key["box"].tolist()), key["size"].tolist()
     corners = () if label.outline is None else label.outline.tolist()
     return Hit(
         entry.path,
         float(ranking.distances[at]),
         MATCHES[label.match],
         None if math.isnan(divergence) else float(divergence),
-        None if box == (0, 0, entry.width, entry.height) else box,
+        None if box == (0, 0, width, height) else box,
         is_offline(entry.path),
         entry.id,
-        entry.width,
-        entry.height,
+        width,
+        height,
         tuple((round(x), round(y)) for x, y in corners) or None,
+        page,
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from operator import methodcaller
 
 import numpy as np
@@ -10,13 +10,15 @@ from PIL import Image
 
 from steerdex.collection.listing import entries_of
 from steerdex.collection.originals import unchanged_source
-from steerdex.indexer.decoding import Source
+from steerdex.collection.search.queries import View
 from steerdex.indexer.decoding.contents import Contents, read_contents
+from steerdex.query.candidates import Candidates, pages_of
 from steerdex.query.proof import compare
-from steerdex.query.shortlist import Candidates
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import PictureError
+from steerdex.store.lazy import lazy_property
 from steerdex.store.records import Box
+from steerdex.store.snapshot import Snapshot
 
 # What one search may decode besides its query.
 MOST_FILES, MOST_PIXELS = 100, 100_000_000
@@ -25,34 +27,37 @@ _GLANCE = (16, 16)  # enough to tell which way a picture is turned
 
 
 class CopyProver:
-    """For one query. `source` is None if that is a thumbnail, which proves nothing."""
+    """For one query. One that is only a thumbnail proves nothing."""
 
     def __init__(
-        self, catalog: Catalog, source: Source | None, region: Box | None, any_rotation: bool
+        self, snapshot: Snapshot, catalog: Catalog, query: View, any_rotation: bool
     ) -> None:
-        self._catalog, self._source, self._region = catalog, source, region
+        self._snapshot, self._catalog, self._view = snapshot, catalog, query
         self._any_rotation = any_rotation
         self._proven: dict[int, bool] = {}  # by row
         self._pixels = 0
 
     def __call__(self, suspects: Candidates) -> np.ndarray:
-        for row, key in zip(suspects.rows.tolist(), suspects.keys, strict=True):
+        rows, pages = suspects.rows.tolist(), pages_of(self._snapshot, suspects.rows).tolist()
+        for row, key, page in zip(rows, suspects.keys, pages, strict=True):
             pixels = math.prod(key["size"].tolist())
             is_affordable = len(self._proven) < MOST_FILES and self._pixels + pixels <= MOST_PIXELS
-            if self._source is not None and is_affordable and row not in self._proven:
+            if self._view.source is not None and is_affordable and row not in self._proven:
                 self._pixels += pixels
-                self._proven[row] = self._is_copy(
-                    key["content"].tobytes(), Box(*key["box"].tolist())
-                )
-        return np.array([self._proven.get(row, False) for row in suspects.rows.tolist()], bool)
+                box = Box(*key["box"].tolist())
+                self._proven[row] = self._is_copy(key["content"].tobytes(), box, page)
+        return np.array([self._proven.get(row, False) for row in rows], bool)
 
-    @cached_property
+    @lazy_property
     def _query(self) -> Contents:
-        assert self._source is not None
-        return _part_of(read_contents(self._source), self._region)
+        assert self._view.source is not None
+        return _part_of(read_contents(self._view.source), self._view.box)
 
-    def _is_copy(self, content: bytes, box: Box) -> bool:
-        if (data := unchanged_source(entries_of(self._catalog, [content])[content])) is None:
+    def _is_copy(self, content: bytes, box: Box, page: int) -> bool:
+        if (
+            page
+            or (data := unchanged_source(entries_of(self._catalog, [content])[content])) is None
+        ):
             return False
         try:
             hit = _part_of(read_contents(data), box)

@@ -4,7 +4,13 @@ from steerdex.indexer.decoding.budget import Budget
 from steerdex.indexer.decoding.canvas import Canvas, Picture
 from steerdex.indexer.decoding.formats import HEAD_BYTES, PICTURE_SUFFIXES, looks_like_picture
 from steerdex.indexer.decoding.header import MAX_PIXELS
-from steerdex.indexer.decoding.picture import SMALLEST_PART, Page, decode, open_document
+from steerdex.indexer.decoding.picture import (
+    SMALLEST_PART,
+    Page,
+    check_region,
+    decode,
+    open_document,
+)
 from steerdex.indexer.decoding.samples import BandUse
 from steerdex.indexer.decoding.sources import File, Source, open_file, regular_only
 
@@ -20,6 +26,7 @@ __all__ = [
     "Page",
     "Picture",
     "Source",
+    "check_region",
     "decode",
     "looks_like_picture",
     "open_document",

@@ -114,7 +114,7 @@ class Page:
     ) -> Iterator[Picture]:
         """The page or a region. On the way, `read_tiles` gets a grid of `tiles`, some at a time."""
         if region:
-            _check_region(region, *self.size)
+            check_region(region, *self.size)
         box = region or Box(0, 0, *self.size)
         header = self._header if region is None else _narrowed(self._header, box)
         is_piecewise = shortest_side is not None and self._is_large(box)
@@ -190,7 +190,7 @@ class Page:
         return samples
 
 
-def _check_region(region: Box, width: int, height: int) -> None:
+def check_region(region: Box, width: int, height: int) -> None:
     x, y, w, h = region
     text, picture = f"the region {x},{y},{w},{h}", f"the {width} x {height} picture"
     # The tiles of a ribbon are as narrow as it is.
