@@ -1,7 +1,8 @@
 """The methods of `Index` that change which pictures it holds."""
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from steerdex.arguments import Paths, flatten, globs
@@ -32,6 +33,7 @@ class Adding(Base):
         """
         from steerdex.collection.ingest import refresh
         from steerdex.collection.ingest.batches import IngestOptions
+        from steerdex.collection.roots.patterns import check_patterns
 
         given = {
             "include": globs(include),
@@ -44,7 +46,8 @@ class Adding(Base):
         rule_changes: dict[str, Any] = {
             name: value for name, value in given.items() if value is not None
         }
-        Rules(**rule_changes)  # refuse bad input before an index is made for it
+        rules = Rules(**rule_changes)  # refuse bad input before an index is made for it
+        check_patterns(rules.include + rules.exclude)
         options, places = IngestOptions(jobs, scheduler, progress), flatten(paths)
         for path in () if self.exists else places:
             if not os.path.exists(os.path.expanduser(path)):
@@ -61,9 +64,30 @@ class Adding(Base):
         """
         from steerdex.collection.ingest import refresh
         from steerdex.collection.ingest.batches import IngestOptions
+        from steerdex.collection.ingest.scan import ScanOptions
 
+        options = IngestOptions(jobs, None, progress)
         with self._access.writing() as writer:
-            return refresh.update(writer, IngestOptions(jobs, None, progress), rehash=rehash)
+            return refresh.update(writer, options, ScanOptions(rehash))
+
+    def watch(
+        self,
+        *,
+        rehash: bool = False,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        stop: threading.Event | None = None,
+    ) -> Generator[ScanReport, None, None]:
+        """Update, and then again whatever changes, with a report for each round that has news.
+
+        It works while it is iterated, until `stop` is set. Only a round holds the writer's lock.
+        `rehash` is for the first round.
+        """
+        from steerdex.collection.ingest.batches import IngestOptions
+        from steerdex.collection.ingest.watch import watch
+
+        options = IngestOptions(jobs, None, progress)
+        return watch(self._access, options, stop or threading.Event(), rehash=rehash)
 
     def remove(self, *paths: Paths) -> int:
         """Forget roots, folders or files until they are added again. Returns the picture count."""

@@ -12,6 +12,7 @@ from steerdex import SteerdexError, UsageError
 from steerdex.cli.app import app
 from steerdex.cli.output import terminal
 from steerdex.cli.output.progress import showing_notices
+from steerdex.cli.wildcards import expand_wildcards
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
@@ -43,18 +44,29 @@ def run(arguments: list[str]) -> int:
     except terminal.PipeClosedError:
         return 0
     except (OSError, MemoryError) as error:
+        if _is_pipe_closed():  # typer prints the help itself
+            return 0
         terminal.error(f"{str(error) or 'not enough memory'}; mend that and try again")
         return FAILED
     return status or 0
 
 
+def _is_pipe_closed() -> bool:
+    try:
+        terminal.flush()
+    except (terminal.PipeClosedError, OSError) as error:
+        return isinstance(error, terminal.PipeClosedError)
+    return False
+
+
 def main() -> None:
+    terminal.fill_closed_streams()
     gc.set_threshold(50_000)  # collecting during the imports finds nothing, and takes time
     if sys.argv[1:2] and sys.argv[1] in _QUICK_COMMANDS:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Python would see Ctrl-C only once a large query is decoded.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    status = run(sys.argv[1:])
+    status = run(expand_wildcards(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     try:
         sys.stderr.flush()
         sys.stdout.flush()

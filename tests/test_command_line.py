@@ -167,7 +167,6 @@ def test_a_name_that_is_not_utf8_passes_through_the_parser(idx):
     assert r"caf\xe9.png" in idx("add", name, status=1).err
 
 
-@posix_only
 def test_a_closed_pipe_is_met_with_silence(query):
     reading, writing = os.pipe()
     os.close(reading)

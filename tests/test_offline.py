@@ -25,7 +25,7 @@ from writing_support import (
 )
 
 
-@pytest.mark.parametrize("left", [None, [], ["NOT_MOUNTED", ".DS_Store"]])
+@pytest.mark.parametrize("left", [None, [], ["NOT_MOUNTED", ".DS_Store"], ["x.jpg"]])
 def test_an_absent_or_empty_root_is_offline_and_loses_nothing(left):
     fill("p", [0]), fill("p/sub", [1]), fill("q", [2])
     index = indexed("p", "q")
@@ -67,6 +67,16 @@ def test_single_files_are_offline_with_their_folder():
     index = indexed(fill("p", range(2)))
     os.rename("p", "away")
     assert counts(index.update()) == {"offline": 2}
+    os.mkdir("p"), Path("p/x.jpg").touch()
+    assert counts(index.update()) == {"offline": 2}
+
+
+def test_a_note_named_like_a_picture_leaves_a_root_offline():
+    fill("p", range(2))
+    index = indexed("p")
+    os.rename("p", "away"), os.mkdir("p")
+    Path("p/x.jpg").write_text("The drive is not mounted.")
+    assert index.update().offline == index.add("p").offline == 2
 
 
 def test_a_drive_pulled_between_the_walk_and_the_reading_loses_nothing():

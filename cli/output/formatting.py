@@ -6,7 +6,9 @@ from pathlib import Path
 
 # What could move the cursor, start a line or reorder the text around it.
 _UNSAFE = "\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
-UNSAFE_IN_A_PIPE = re.compile(f"[{_UNSAFE}]")
+# A backslash is doubled, so that no name reads like another's escape. Windows has it in every path,
+# and allows no tab or newline in a name.
+UNSAFE_IN_A_PIPE = re.compile(f"[{_UNSAFE}]" if os.sep == "\\" else rf"[{_UNSAFE}\\]")
 _UNSAFE_ON_A_SCREEN = re.compile(f"[{_UNSAFE}\ud800-\udfff]")
 
 

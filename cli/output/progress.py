@@ -44,11 +44,16 @@ def progress_bar(unit: str = "file") -> Iterator[Callable[[int, int], None] | No
 
     def show(done: int, total: int) -> None:
         nonlocal bar
-        if bar is None:
+        if bar is None and done < total:
             bar = tqdm(total=total, unit=unit, leave=False, dynamic_ncols=True, smoothing=0.1)
-        elif done < bar.n or total != bar.total:
+        if bar is None:
+            return
+        if done < bar.n or total != bar.total:
             bar.reset(total)
         bar.update(done - bar.n)
+        if done >= total:  # the line is free for what is printed next
+            bar.close()
+            bar = None
 
     try:
         yield show

@@ -1,10 +1,12 @@
 """Everything that is printed. Results go to stdout, and messages to stderr."""
 
+import errno
 import json
 import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -26,6 +28,17 @@ class Styled(NamedTuple):
 Cell = str | Path | Styled
 
 
+def fill_closed_streams() -> None:
+    """Or the next file to be opened would take a stream's number, and get what is printed."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            mode = "w" if number else "r"
+            setattr(sys, name, open(number, mode, errors="replace", closefd=False))  # noqa: SIM115
+
+
 def is_terminal() -> bool:
     return sys.stdout.isatty()
 
@@ -45,14 +58,21 @@ def _write(text: str) -> None:
             sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
         else:  # a name's own bytes, so that it can be opened
             sys.stdout.buffer.write(os.fsencode(text))
-    except BrokenPipeError:
-        raise PipeClosedError from None
+    except OSError as error:
+        _raise_if_pipe_closed(error)
+        raise
 
 
 def flush() -> None:
     try:
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        _raise_if_pipe_closed(error)
+        raise
+
+
+def _raise_if_pipe_closed(error: OSError) -> None:
+    if isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL):
         raise PipeClosedError from None
 
 
@@ -115,8 +135,13 @@ def _width(text: str) -> int:
 
 def message(text: str, style: str = "") -> None:
     flush()
-    print(_paint(escape(text), style, sys.stderr), file=sys.stderr)
+    _tell(_paint(escape(text), style, sys.stderr))
 
 
 def error(text: str) -> None:
-    print(_paint("idx:", "red", sys.stderr), escape(text), file=sys.stderr)
+    _tell(_paint("idx:", "red", sys.stderr) + " " + escape(text))
+
+
+def _tell(text: str) -> None:
+    with suppress(OSError):  # the work goes on though nobody listens
+        print(text, file=sys.stderr)

@@ -1,7 +1,7 @@
 """Bring the index up to date with its folders."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -10,13 +10,18 @@ from itertools import islice
 from steerdex.collection.fitting import refit_if_stale
 from steerdex.collection.ingest.batches import Ingestion, IngestOptions
 from steerdex.collection.ingest.counts import ContentBag, report_of
-from steerdex.collection.ingest.scan import Scan
+from steerdex.collection.ingest.scan import Scan, ScanOptions
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import ScanReport
 from steerdex.collection.rewriting import drop_superseded
 from steerdex.collection.roots.map import Scope, outermost
 from steerdex.collection.roots.moves import follow_moves
-from steerdex.collection.roots.registration import RuleChanges, absorb_redundant_roots, register
+from steerdex.collection.roots.registration import (
+    RuleChanges,
+    absorb_redundant_roots,
+    register,
+    respell_roots,
+)
 from steerdex.collection.roots.table import RootTable
 from steerdex.store.rows import FileRow
 from steerdex.store.writer import Writer
@@ -30,26 +35,46 @@ def add(
 ) -> ScanReport:
     with writer.transaction() as changes:
         roots = RootTable(changes)
+        respell_roots(roots)
         places = sorted(set(map(roots.canonical, paths)))
         register(roots, places, rule_changes)
         relocated = follow_moves(roots, places, rule_changes)
         absorb_redundant_roots(roots, places)
-    scopes = outermost(scope for place in places for scope in roots.covering(place))
-    return _refresh(writer, scopes, relocated, options, rehash=False)
+    return _refresh(
+        writer, _scopes(roots, places), relocated, options, ScanOptions(named=set(places))
+    )
 
 
-def update(writer: Writer, options: IngestOptions, *, rehash: bool) -> ScanReport:
+def update(
+    writer: Writer,
+    options: IngestOptions,
+    scanning: ScanOptions,
+    places: Collection[bytes] | None = None,
+) -> ScanReport:
+    """Scan every root, or only what lies at or below some places."""
     with writer.transaction() as changes:
         roots = RootTable(changes)
-        relocated = follow_moves(roots, [root.path for root in roots], {})
-    return _refresh(writer, list(map(Scope, roots)), relocated, options, rehash=rehash)
+        if places is None:
+            respell_roots(roots)
+        whole = [root.path for root in roots if places is None or root.path in places]
+        relocated = follow_moves(roots, whole, {})
+    scopes = list(map(Scope, roots)) if places is None else _scopes(roots, places)
+    return _refresh(writer, scopes, relocated, options, scanning)
+
+
+def _scopes(roots: RootTable, places: Collection[bytes]) -> list[Scope]:
+    return outermost(scope for place in sorted(places) for scope in roots.covering(place))
 
 
 def _refresh(
-    writer: Writer, scopes: list[Scope], relocated: int, options: IngestOptions, *, rehash: bool
+    writer: Writer,
+    scopes: list[Scope],
+    relocated: int,
+    options: IngestOptions,
+    scanning: ScanOptions,
 ) -> ScanReport:
     _retry_skipped_with_new_decoders(writer)
-    with closing(Scan(writer, rehash=rehash)) as scan:
+    with closing(Scan(writer, scanning)) as scan:
         for scope in scopes:
             scan.compare(scope)
         if scan.changed_roots or scan.changed_filtered:
@@ -57,12 +82,19 @@ def _refresh(
                 changes.put_roots(scan.changed_roots.values())
                 for scope, counts in scan.changed_filtered.items():
                     changes.set_filtered(*scope, counts)
+        _restamp(writer, scan.renumbered())
         read = Ingestion(writer).run(scan.tasks(), scan.total, options)
         # Old paths go last, so that a crash cannot come between a moved file's two names.
         left = _drop(writer, scan.departed())
     drop_superseded(writer)
     refit_if_stale(writer)
     return report_of(relocated, scan.counts, read, left)
+
+
+def _restamp(writer: Writer, renumbered: Iterator[FileRow]) -> None:
+    while rows := list(islice(renumbered, _DROPPED_AT_ONCE)):
+        with writer.transaction() as changes:
+            changes.put_files(rows)
 
 
 def _drop(writer: Writer, departed: Iterator[FileRow]) -> ContentBag:

@@ -26,7 +26,12 @@ class Scope(NamedTuple):
             - {b""}
             for paths in (self.root.removed, self.root.mounts)
         )
-        return Root(number, self.path, self.root.rules, removed, mounts)
+        volumes = frozenset(
+            (seen_from(folder, self.inner), name)
+            for folder, name in self.root.volumes
+            if is_within(folder, self.inner)
+        )
+        return Root(number, self.path, self.root.rules, removed, mounts, volumes)
 
 
 def outermost(scopes: Iterable[Scope]) -> list[Scope]:

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from steerdex.collection.roots.evidence import holds
 from steerdex.collection.roots.map import Scope
-from steerdex.collection.roots.presence import is_at, is_online
+from steerdex.collection.roots.presence import is_online
 from steerdex.collection.roots.registration import RuleChanges
 from steerdex.collection.roots.table import RootTable
-from steerdex.collection.roots.walk import is_offline
-from steerdex.indexer.extraction import content_of
 from steerdex.store.roots import Root, join, locate
 from steerdex.store.rows import FileRow
 
@@ -37,10 +36,10 @@ def follow_moves(roots: RootTable, places: Iterable[bytes], rule_changes: RuleCh
             for candidate in candidates.get(name, ())
         }
         for _, candidate in sorted(found.items()):
-            target = locate(place, candidate.tail)
+            target, reading = locate(place, candidate.tail), candidate.root.rules.reading
             if (
                 candidate.path not in followed
-                and _most(_holds(target, row) for row in candidate.samples)
+                and _most(holds(target, row, reading) for row in candidate.samples)
                 and not _has_pictures(roots, target)
             ):
                 followed.add(candidate.path)
@@ -81,7 +80,8 @@ def _move(
     """The old root stays known, as its drive may come back, and keeps what `target` lacks."""
     old, new = candidate.root, roots.root_at(target)
     rules = replace(old.rules, **rule_changes)
-    roots.put(replace(new, rules=rules, removed=old.removed, mounts=old.mounts))
+    volumes = frozenset(it for it in old.volumes if it[0])  # its own may be another now
+    roots.put(replace(new, rules=rules, removed=old.removed, mounts=old.mounts, volumes=volumes))
     moved = roots.move_files(Scope(old), target, os.path.lexists)
     if not candidate.samples[0].name:  # a single file's root has nothing more to wait for
         roots.drop(old)
@@ -98,14 +98,3 @@ def _names_in(folder: bytes) -> list[bytes]:
         return os.listdir(folder)
     except OSError:
         return []
-
-
-def _holds(place: bytes, row: FileRow) -> bool:
-    path = locate(place, row.inner)
-    if not is_at(row, place) or is_offline(path):
-        return False
-    try:
-        with open(path, "rb") as file:
-            return content_of(file.read()) == row.content
-    except OSError:
-        return False

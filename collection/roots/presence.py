@@ -4,14 +4,20 @@ import os
 from collections.abc import Collection
 from functools import cached_property
 
-from steerdex.collection.roots.walk import has_entries, holds_pictures, is_link
+from steerdex.collection.roots.drives import Drives
+from steerdex.collection.roots.evidence import holds_pictures
+from steerdex.collection.roots.walk import has_entries, is_link
 from steerdex.store.catalog import Catalog
-from steerdex.store.roots import Root, lineage, locate
+from steerdex.store.roots import Root, lineage
 from steerdex.store.rows import FileRow
 
 
 def is_online(catalog: Catalog, root: Root) -> bool:
-    """False for a root that is absent, unreadable, or suddenly without any picture."""
+    """False for a root that is absent, unreadable, without any picture or on another drive."""
+    return not Visibility(catalog, root).is_offline
+
+
+def _is_there(catalog: Catalog, root: Root) -> bool:
     samples = catalog.sample_files(root.number)
     if not samples:
         return os.path.exists(root.path)
@@ -21,37 +27,36 @@ def is_online(catalog: Catalog, root: Root) -> bool:
     return is_seen or holds_pictures(root.path)
 
 
-def is_at(row: FileRow, root_path: bytes) -> bool:
-    """Whether a file of this name and size is there. Cameras all use the same names."""
-    try:
-        return os.stat(locate(root_path, row.inner)).st_size == row.size
-    except OSError:
-        return False
-
-
 class Visibility:
     """Tells what was deleted from a root from what cannot be seen just now."""
 
-    def __init__(self, catalog: Catalog, root: Root, unreachable: Collection[bytes] = ()) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        root: Root,
+        unreachable: Collection[bytes] = (),
+        drives: Drives | None = None,
+    ) -> None:
         self.root = root
+        self.drives = drives or Drives(catalog, root)
         self._catalog = catalog
         self._unreachable = unreachable
         self._unplugged: dict[bytes, bool] = {}
 
     @cached_property
     def is_offline(self) -> bool:
-        return not is_online(self._catalog, self.root)
+        return not _is_there(self._catalog, self.root) or self.drives.is_foreign(b"")
 
     def hides(self, row: FileRow) -> bool:
         return (
             self.is_offline
             or any(inner in self._unreachable for inner in lineage(row.inner))
-            or any(map(self.is_unplugged, lineage(row.folder)[1:]))
+            or any(map(self._is_unplugged, lineage(row.folder)[1:]))
         )
 
-    def is_unplugged(self, folder: bytes) -> bool:
+    def _is_unplugged(self, folder: bytes) -> bool:
         if folder not in self._unplugged:
             path = self.root.locate(folder)
             leads_elsewhere = folder in self.root.mounts or is_link(path)
             self._unplugged[folder] = leads_elsewhere and not holds_pictures(path)
-        return self._unplugged[folder]
+        return self._unplugged[folder] or self.drives.is_foreign(folder)

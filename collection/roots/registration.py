@@ -6,13 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from steerdex.collection.paths import PathLike, spellings
+from steerdex.collection.paths import PathLike, as_listed, spellings
+from steerdex.collection.roots.drives import Drives
+from steerdex.collection.roots.evidence import holds_pictures
 from steerdex.collection.roots.map import Scope, outermost
 from steerdex.collection.roots.presence import is_online
 from steerdex.collection.roots.table import RootTable
+from steerdex.collection.roots.volumes import share_a_volume
 from steerdex.collection.roots.walk import Walk
 from steerdex.store.errors import SteerdexError, UsageError
-from steerdex.store.roots import Root, Rules, lineage, relative_to
+from steerdex.store.roots import Root, Rules, lineage, relative_to, split
 from steerdex.store.writer import Writer
 
 RuleChanges = dict[str, Any]  # the fields of `Rules` that were given
@@ -29,7 +32,8 @@ def register(roots: RootTable, places: Sequence[bytes], rule_changes: RuleChange
         owner = roots.owner(place)
         rules = replace(owner.root.rules if owner else Rules(), **rule_changes)
         is_root = bool(owner and not owner.inner)
-        if is_root or (os.path.exists(place) and not (owner and _serves(owner, rules))):
+        is_served = owner and _serves(owner, rules) and not _is_on_foreign_drive(roots, owner)
+        if is_root or (os.path.exists(place) and not is_served):
             roots.put(replace(roots.root_at(place), rules=rules))
         elif not os.path.exists(place) and not roots.knows(place):
             raise SteerdexError(f"{os.fsdecode(place)} does not exist; check the path")
@@ -38,6 +42,24 @@ def register(roots: RootTable, places: Sequence[bytes], rule_changes: RuleChange
 def _serves(part: Scope, rules: Rules) -> bool:
     """Whether a scan of the whole root gets to this part of it, and treats it by these rules."""
     return part.root.rules == rules and Walk(part.root).reaches(part.inner)
+
+
+def _is_on_foreign_drive(roots: RootTable, part: Scope) -> bool:
+    """Naming a part of such a drive must not cost the right one its other pictures."""
+    above = split(part.inner)[0]
+    return Drives(roots.catalog, part.root).hides(above) and holds_pictures(part.path)
+
+
+def respell_roots(roots: RootTable) -> None:
+    """Spell each root as its folders list it. Two that are one folder become one root."""
+    for root in roots:
+        path = as_listed(root.path)
+        if os.path.normcase(path) != os.path.normcase(root.path):
+            owner = roots.owner(path)
+            if not owner or owner.inner:
+                roots.put(replace(root, number=roots.root_at(path).number, path=path))
+            roots.move_files(Scope(root), path)
+            roots.drop(root)
 
 
 def _bring_back(roots: RootTable, places: Sequence[bytes]) -> None:
@@ -63,18 +85,12 @@ def absorb_redundant_roots(roots: RootTable, places: Sequence[bytes]) -> None:
         if above and (inner := relative_to(path, above.root.path)):
             outer = Scope(above.root, inner)
             if (
-                _share_a_drive(path, outer.root.path)
+                share_a_volume(path, outer.root.path)
                 and _serves(outer, root.rules)
                 and is_online(roots.catalog, root)
+                and not Drives(roots.catalog, outer.root).hides(inner)
             ):
                 roots.dissolve(root, outer)
-
-
-def _share_a_drive(first: bytes, second: bytes) -> bool:
-    try:
-        return os.stat(first).st_dev == os.stat(second).st_dev
-    except OSError:
-        return False
 
 
 def remove(writer: Writer, paths: Sequence[PathLike]) -> int:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from steerdex.collection.roots.presence import is_at
+from steerdex.collection.roots.evidence import is_at
 from steerdex.store.catalog import Catalog
 from steerdex.store.roots import Root, relative_to
 from steerdex.store.rows import FileRow

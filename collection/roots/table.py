@@ -55,7 +55,11 @@ class RootTable(RootMap):
         removed = {it for it in outer.root.removed if not is_within(it, outer.inner)}
         removed.update(join(outer.inner, it) for it in root.removed)
         mounts = outer.root.mounts | {join(outer.inner, it) for it in root.mounts}
-        self.put(replace(outer.root, removed=frozenset(removed), mounts=mounts))
+        volumes = frozenset(
+            [it for it in outer.root.volumes if not is_within(it[0], outer.inner)]
+            + [(join(outer.inner, folder), name) for folder, name in root.volumes if folder]
+        )
+        self.put(replace(outer.root, removed=frozenset(removed), mounts=mounts, volumes=volumes))
 
     def move_files(
         self, source: Scope, target: bytes, accepts: Callable[[bytes], bool] | None = None

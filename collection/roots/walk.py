@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from steerdex.collection.roots.patterns import matcher
+from steerdex.collection.roots.volumes import is_mount
 from steerdex.indexer.decoding import PICTURE_SUFFIXES
 from steerdex.store.roots import Root, join, lineage, relative_to, split
 
@@ -84,18 +85,13 @@ def is_offline(path: str | bytes | os.PathLike[str]) -> bool:
 
 
 def has_entries(folder: bytes) -> bool:
-    """False for a folder that is absent, unreadable or empty, as an unplugged drive's is."""
+    """False for a folder that is absent or unreadable, or whose files are all empty markers."""
     try:
         with os.scandir(folder) as entries:
-            return any(not is_left_out(entry.name) for entry in entries)
+            own = (entry for entry in entries if not is_left_out(entry.name))
+            return any(entry.is_dir() or entry.stat(follow_symlinks=False).st_size for entry in own)
     except OSError:
         return False
-
-
-def holds_pictures(folder: bytes) -> bool:
-    """False for an unplugged drive's mount point, even with a note or a marker file in it."""
-    listings = Walk(Root(0, folder))
-    return any(any(map(has_picture_suffix, (*it.stamps, *it.out_of_reach))) for it in listings)
 
 
 def stamp_of(status: os.stat_result) -> bytes:
@@ -103,34 +99,57 @@ def stamp_of(status: os.stat_result) -> bytes:
         status.st_size,
         status.st_mtime_ns % _WRAP,
         status.st_ctime_ns % _WRAP,
-        status.st_ino % _WRAP,
+        0 if sys.platform == "win32" else status.st_ino % _WRAP,  # a listing there gives none
     )
+
+
+def without_inode(stamp: bytes) -> bytes:
+    return stamp[:-8]
+
+
+def times_of(stamp: bytes) -> tuple[int, int]:
+    """Its mtime and ctime, in nanoseconds."""
+    return struct.unpack("<QqqQ", stamp)[1:3]
 
 
 def is_settled(stamp: bytes) -> bool:
     """Whether any write from now on must change the stamp."""
-    _, *times, _ = struct.unpack("<QqqQ", stamp)
-    now = time.time_ns()
+    now, times = time.time_ns(), times_of(stamp)
     return all(t < now - (_FINE_TICK_NS if t % 10**9 else _COARSE_TICK_NS) for t in times)
 
 
 class Walk:
     """Iterating yields a listing per folder, and notes the folders that could not be seen."""
 
-    def __init__(self, root: Root, start: bytes = b"", others: Collection[bytes] = ()) -> None:
-        """`others` are absolute paths that belong to other roots."""
+    def __init__(
+        self,
+        root: Root,
+        start: bytes = b"",
+        others: Collection[bytes] = (),
+        is_foreign: Callable[[bytes], bool] = lambda folder: False,
+    ) -> None:
+        """`others` are absolute paths that belong to other roots.
+
+        `is_foreign` is asked wherever a drive may begin, and keeps the walk out of that folder.
+        """
         self.root = root
         self.start = start
         self.unreachable: dict[bytes, str] = {}  # with the reason
         self.mounts: set[bytes] = set()
+        self.links: set[bytes] = set()  # to folders, and followed
         self.filtered: Counter[bytes] = Counter()  # by folder: pictures that patterns left out
         self._others = {inner for path in others if (inner := relative_to(path, root.path))}
+        self._is_foreign = is_foreign
+        self._drive_tops = root.mounts.union(folder for folder, _ in root.volumes)
         self._include = matcher(root.rules.include, root.path)
         self._exclude = matcher(root.rules.exclude, root.path)
 
     def __iter__(self) -> Iterator[Listing]:
-        way = lineage(self.start)[1:]
-        self.mounts.update(inner for inner in way if os.path.ismount(self.root.locate(inner)))
+        way = {inner: self.root.locate(inner) for inner in lineage(self.start)[1:]}
+        self.mounts.update(inner for inner, path in way.items() if is_mount(path))
+        self.links.update(it for it, path in way.items() if is_link(path) and os.path.isdir(path))
+        if any(map(self._is_foreign, lineage(self.start))):
+            return iter(())
         try:
             if stat.S_ISDIR(os.stat(self.root.locate(self.start)).st_mode):
                 return self._folders()
@@ -161,10 +180,7 @@ class Walk:
     def _folders(self) -> Iterator[Listing]:
         # Only links can lead to a folder twice, and some shares give many folders one inode.
         linked: set[bytes] = set()
-        way = lineage(self.start)[1:]
-        waiting = [
-            _PendingFolder(self.start, None, any(is_link(self.root.locate(it)) for it in way))
-        ]
+        waiting = [_PendingFolder(self.start, None, bool(self.links))]
         while waiting:
             folder, parent_device, is_behind_link = waiting.pop()
             path = self.root.locate(folder)
@@ -176,6 +192,11 @@ class Walk:
                     if (real := os.path.realpath(path)) in linked:
                         continue
                     linked.add(real)
+                    if parent_device is None and folder != self.start:
+                        self.links.add(folder)
+                may_begin = parent_device != device or folder in self._drive_tops
+                if may_begin and self._is_foreign(folder):
+                    continue
                 listing, folders = self._list(folder)
             except OSError as error:
                 self._fail(folder, error)
@@ -245,7 +266,7 @@ class Walk:
             if not self._is_own(folder):
                 continue
             with suppress(OSError):  # what is not wanted need not be readable
-                if is_link(path) or os.path.ismount(path) or _is_hidden_by_windows(path):
+                if is_link(path) or is_mount(path) or _is_hidden_by_windows(path):
                     continue
                 own_name = os.path.basename(path).lower()
                 with os.scandir(path) as entries:
@@ -282,8 +303,18 @@ class Walk:
         return relative_to(top, target) is None
 
 
+class FolderWalk(Walk):
+    """Goes where a walk does, but looks at no file."""
+
+    def _note(self, listing: Listing, name: bytes, look: Callable[[], os.stat_result]) -> None:
+        pass
+
+    def _count_excluded_folder(self, top: bytes) -> None:
+        pass
+
+
 def _is_hidden_by_windows(path: bytes) -> bool:
-    if sys.platform == "win32":
+    if sys.platform == "win32" and os.path.lexists(path):
         return bool(os.lstat(path).st_file_attributes & stat.FILE_ATTRIBUTE_HIDDEN)
     return False
 
