@@ -1,8 +1,9 @@
 """What all the methods of `Index` share: where it is, and the way in."""
 
 from steerdex.collection.access import Access
-from steerdex.collection.location import find_index, is_index
+from steerdex.collection.location import find_index
 from steerdex.collection.paths import PathLike
+from steerdex.store.database import is_index
 
 
 class Base:

@@ -13,8 +13,7 @@ class Upkeep(Base):
         """Drop the records that no file needs, merge small segments, and fit again."""
         from steerdex.collection.upkeep.compact import compact
 
-        with self._access.writing() as writer:
-            return compact(writer)
+        return self._access.freeing(compact)
 
     def merge(self, other: PathLike | Base) -> ScanReport:
         """Take in another index with the same settings, and leave that one as it is."""
@@ -31,9 +30,7 @@ class Upkeep(Base):
         from steerdex.collection.ingest.batches import IngestOptions
         from steerdex.collection.upkeep import check
 
-        if repair:
-            with self._access.writing() as writer:
-                return check.repair(writer, IngestOptions(progress=progress))
-        with Catalog(self.path) as catalog:
-            catalog.state()
-            return check.check(catalog)
+        if not repair:
+            return check.check(self.path)
+        options = IngestOptions(progress=progress)
+        return self._access.freeing(lambda writer: check.repair(writer, options), repair=True)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from steerdex.collection.roots.relocation import current_roots
 from steerdex.store.catalog import Catalog
+from steerdex.store.diagnosis import diagnosing
+from steerdex.store.errors import NoRoomError
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot, StaleSnapshotError
 
@@ -32,7 +34,7 @@ class Access:
 
     def read(self, read: Callable[[Snapshot, Catalog], Result]) -> Result:
         """Run `read` on one state of the index, again if a writer committed meanwhile."""
-        with Catalog(self.folder) as catalog:
+        with diagnosing(self.folder), Catalog(self.folder) as catalog:
             for _ in range(_TRIES):
                 self._snapshot = snapshot = Snapshot.of(catalog, self._snapshot)
                 with suppress(StaleSnapshotError):
@@ -41,17 +43,22 @@ class Access:
                 return read(Snapshot.of(catalog, snapshot), catalog)
 
     @contextmanager
-    def writing(
-        self, create: Settings | None = None, *, must_be_new: bool = False
-    ) -> Iterator["Writer"]:
+    def writing(self, create: Settings | None = None, **options: bool) -> Iterator["Writer"]:
         """Hold the index. If it has been moved, first record where its roots are now."""
         from steerdex.store.writer import writing
 
         self._snapshot = None  # Windows cannot delete a mapped file
-        with writing(self.folder, create, must_be_new=must_be_new, wait=self._wait) as writer:
+        with writing(self.folder, create, wait=self._wait, **options) as writer:
             if writer.catalog.state().home != (home := os.fsencode(self.folder.parent)):
                 roots = current_roots(writer.catalog)
                 with writer.transaction() as changes:
                     changes.put_roots(roots.values())
                     changes.set_state(home=home)
             yield writer
+
+    def freeing(self, write: Callable[["Writer"], Result], **options: bool) -> Result:
+        """Run a write that frees room or repairs. On a full disk it may use the reserve."""
+        with suppress(NoRoomError), self.writing(None, **options) as writer:
+            return write(writer)
+        with self.writing(None, use_reserve=True, **options) as writer:
+            return write(writer)

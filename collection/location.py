@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from steerdex.collection.paths import PathLike
-from steerdex.store.database import CATALOG_NAME
+from steerdex.store.database import is_index
 
 DEFAULT_NAME = ".idx"
 
@@ -18,7 +18,3 @@ def find_index(given: PathLike | None, *, look_above: bool = True) -> Path:
     here = Path(os.path.realpath("."))
     above = (folder / DEFAULT_NAME for folder in (here, *here.parents) if look_above)
     return next(filter(is_index, above), here / DEFAULT_NAME)
-
-
-def is_index(folder: Path) -> bool:
-    return os.path.exists(folder / CATALOG_NAME)

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from steerdex.collection.storing import commit
 from steerdex.store.rows import SegmentRow
+from steerdex.store.segments import Records, Segment
 from steerdex.store.settings import Settings
+from steerdex.store.soundness import verify_runs
 from steerdex.store.versions import format_of
 from steerdex.store.writer import Writer
 
@@ -58,8 +60,12 @@ def groups_of(segments: Iterable[SegmentRow], settings: Settings) -> list[list[i
 def rewrite(writer: Writer, numbers: list[int], *, include_dead: bool) -> None:
     """Replace the segments by one."""
     segments = [it for it in writer.snapshot().segments if it.number in numbers]
-    runs_in = writer.catalog.runs_in
-    batch = [r for it in segments for r in it.read(runs_in(it.number, include_dead=include_dead))]
+    batch = [records for it in segments for records in _read(writer, it, include_dead)]
     commit(writer, batch, replacing=segments)
     del batch, segments  # a deleted file takes its room for as long as it is mapped
     writer.sweep()
+
+
+def _read(writer: Writer, segment: Segment, include_dead: bool) -> list[Records]:
+    verify_runs(writer.catalog, segment)  # a record that damage hides would go with the segment
+    return segment.read(writer.catalog.runs_in(segment.number, include_dead=include_dead))

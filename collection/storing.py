@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from steerdex.collection.fitting import project_segment, publish_starting_fit, read_fit
 from steerdex.store.files import Manifest
-from steerdex.store.rows import FileRow
+from steerdex.store.rows import FileRow, Run
 from steerdex.store.segments import Records, Segment, publish_segment
+from steerdex.store.versions import current_format
 from steerdex.store.writer import Writer
 
 
@@ -20,7 +21,7 @@ def commit(
     if batch:
         current = writer.catalog.state().fit
         fit = fit or current or publish_starting_fit(writer)
-        segment = publish_segment(writer.data, batch)
+        segment = publish_segment(writer.data, batch, writer.settings)
         signatures = project_segment(writer, read_fit(writer, fit), segment)
     with writer.transaction() as changes:
         if batch:
@@ -30,3 +31,15 @@ def commit(
         changes.put_files(files)
         for old in replacing:
             changes.drop_segment(old.number)
+
+
+def new_runs(writer: Writer, segment: Segment, runs: Sequence[Run]) -> list[Run]:
+    """Those of a foreign segment that the index lacks, or has only outdated."""
+    catalog = writer.catalog
+    if segment.format == current_format(writer.settings):
+        return [run for run in runs if run.layout not in catalog.current_layouts(run.content)]
+    return [
+        run
+        for run in runs
+        if all(own.layout != run.layout for own in catalog.runs_of(run.content, include_dead=True))
+    ]

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from steerdex.store.database import CATALOG_NAME, Database
-from steerdex.store.errors import FormatError
+from steerdex.store.database import Database, damaged
 from steerdex.store.files import Manifest
 from steerdex.store.layouts import CROPS, WHOLE, root_layouts, tile_side
 from steerdex.store.lazy import lazy_property
 from steerdex.store.roots import Root, Rules, split
-from steerdex.store.rows import FileRow, PictureRow, Run, SegmentRow, State
-from steerdex.store.settings import FORMAT_VERSION, Settings
+from steerdex.store.rows import Commit, FileRow, PictureRow, Run, SegmentRow, State, have_types
+from steerdex.store.settings import Settings
 from steerdex.store.versions import current_format, format_of
 
 _SAMPLE_FILES = 8
@@ -69,29 +68,37 @@ class Catalog(Database):
         return self._all(query.format(condition), values) if names else []
 
     def generation(self) -> str:
-        with self._parsing():
+        with self.parsing():
             return self._all("SELECT generation FROM state")[0][0]
 
     def state(self) -> State:
-        with self._parsing():
-            [(version,)] = self._all("SELECT format_version FROM state")
-            if version > FORMAT_VERSION:
-                raise FormatError(
-                    f"the index {self.folder} has format version {version}, and this steerdex "
-                    f"reads up to version {FORMAT_VERSION}; upgrade steerdex"
-                )
-            [row] = self._all("SELECT generation, settings, home, decoders, fit FROM state")
-            generation, settings, home, decoders, fit = row
-            fit = fit and Manifest.from_json(fit)
-            return State(version, generation, Settings(**json.loads(settings)), home, decoders, fit)
+        row, _ = self._verified_state()
+        with self.parsing():
+            settings = Settings.from_json(row["settings"])
+            fit = None if row["fit"] is None else Manifest.from_json(row["fit"])
+            generation, home, decoders = row["generation"], _path(row["home"]), row["decoders"]
+            if not isinstance(generation, str):
+                raise TypeError("the generation is no text")
+            return State(row["format_version"], generation, settings, home, decoders, fit)
+
+    def commit(self) -> Commit:
+        row, _ = self._verified_state()
+        with self.parsing():
+            return Commit(row["format_version"], row.get("serial", 0), row["generation"])
+
+    def typed(self, kind: Any, rows: list[Any]) -> list[Any]:
+        """For rows that go on to be used outside `diagnosing`."""
+        if not have_types(kind, rows):
+            raise damaged(self.folder, "a value has the wrong type")
+        return list(map(kind._make, rows))
 
     def roots(self, numbers: Iterable[int] | None = None) -> dict[int, Root]:
         """The roots where they were when the index was last written."""
         query = "SELECT * FROM roots"  # format 1 has fewer columns
         if numbers is not None:
             query += f" WHERE id IN ({_listed(numbers)})"
-        with self._parsing():
-            return {row[0]: _root(*row) for row in self._all(query)}
+        with self.parsing():
+            return {row[0]: root_of(*row) for row in self._all(query)}
 
     def layouts(self, root: int) -> list[str]:
         """Those that a root asks for."""
@@ -158,14 +165,14 @@ class Catalog(Database):
 
     def pictures_of(self, contents: Iterable[bytes]) -> list[PictureRow]:
         query = f"{_PICTURES} WHERE files.content = ?"
-        return [PictureRow(*row) for content in contents for row in self._all(query, (content,))]
+        return self.typed(PictureRow, [row for it in contents for row in self._all(query, (it,))])
 
     def pictures(
         self, root: Root, inner: bytes, skip: int = 0, limit: int = -1
     ) -> list[PictureRow]:
         """The searchable files, folder by folder."""
         query = f"{_PICTURES} WHERE {{}} ORDER BY folder, name LIMIT {limit:d} OFFSET {skip:d}"
-        return list(map(PictureRow._make, self._within(query, root, inner)))
+        return self.typed(PictureRow, self._within(query, root, inner))
 
     def picture_count(self, root: Root, inner: bytes = b"") -> int:
         return self._within(f"SELECT count(*) FROM {_WITH_RECORD} WHERE {{}}", root, inner)[0][0]
@@ -184,7 +191,7 @@ class Catalog(Database):
         query = (
             "SELECT reason, count(*) FROM files WHERE content IS NULL GROUP BY 1 ORDER BY 2 DESC"
         )
-        return dict(self._all(query))
+        return {why and str(why): count for why, count in self._all(query)}
 
     def filtered(self, root: Root, inner: bytes) -> dict[bytes, int]:
         """How many pictures the patterns left out of each folder at or below one."""
@@ -202,8 +209,17 @@ class Catalog(Database):
 
     def segments(self) -> list[SegmentRow]:
         rows = self._all("SELECT id, row_count, file, signatures FROM segments ORDER BY id")
-        with self._parsing():
+        with self.parsing():
             return [SegmentRow(n, size, *map(Manifest.from_json, both)) for n, size, *both in rows]
+
+    def file_names(self) -> set[str]:
+        """Of the data files that the catalog names."""
+        with self.consistent():
+            self.verify_rows(["segments"])
+            fit, segments = self.state().fit, self.segments()
+        return {file.name for *_, a, b in segments for file in (a, b)} | (
+            {fit.name} if fit else set()
+        )
 
     def outdated_segments(self) -> list[int]:
         return [it.number for it in self.segments() if not self._is_current(it.file)]
@@ -279,29 +295,37 @@ class Catalog(Database):
             FROM ({own}) AS own CROSS JOIN records ON records.content = own.content WHERE live"""
         return self._all(query, {"root": root.number, "folder": folder, "name": name})
 
-    def faults(self) -> list[str]:
-        """What is wrong with the catalog itself."""
-        faults = [text for (text,) in self._all("PRAGMA integrity_check") if text != "ok"]
-        faults += [
-            f"a row of {row[0]} points nowhere" for row in self._all("PRAGMA foreign_key_check")
-        ]
+    def verify_references(self) -> None:
+        """What the tables say of each other."""
+        for table, *_ in self._all("PRAGMA foreign_key_check"):
+            raise damaged(self.folder, f"a row of {table} points nowhere")
         query = """SELECT id, row_count -
             (SELECT total(row_count) FROM records WHERE segment_id = segments.id) FROM segments"""
         with self.consistent():
             spare, superseded = self._all(query), self.superseded_counts()
-        faults += [
-            f"segment {n} has rows without a record" for n, rows in spare if rows != superseded[n]
-        ]
+        for number, rows in spare:
+            if rows != superseded[number]:
+                raise damaged(self.folder, f"segment {number} has rows without a record")
         if self._all(f"SELECT 1 FROM records WHERE live != {IS_NEEDED} LIMIT 1"):
-            faults.append("records are wrongly marked as needed or unneeded")
-        return [f"{self.folder / CATALOG_NAME}: {fault}" for fault in faults]
+            raise damaged(self.folder, "records are wrongly marked as needed or unneeded")
 
 
 def _listed(numbers: Iterable[int]) -> str:
     return ",".join(map(str, set(numbers)))
 
 
-def _root(
+def _path(value: bytes) -> bytes:
+    if not isinstance(value, bytes) or b"\0" in value:
+        raise ValueError("a path is none")
+    return value
+
+
+def _number(value: int | bytes) -> int:
+    """Format 1 may have a numpy number as its bytes."""
+    return int.from_bytes(value, "little") if isinstance(value, bytes) else int(value)
+
+
+def root_of(
     number: int,
     path: bytes,
     include: str,
@@ -315,7 +339,7 @@ def _root(
     volumes: str = "{}",
 ) -> Root:
     includes, excludes, chosen = (tuple(json.loads(it)) for it in (include, exclude, bands))
-    rules = Rules(includes, excludes, bool(crops), tile, chosen, pages)
+    rules = Rules(includes, excludes, bool(_number(crops)), _number(tile), chosen, pages)
     left_out, mounted = (frozenset(map(os.fsencode, json.loads(it))) for it in (removed, mounts))
     named = frozenset((os.fsencode(it), name) for it, name in json.loads(volumes).items())
-    return Root(number, path, rules, left_out, mounted, named)
+    return Root(number, _path(path), rules, left_out, mounted, named)

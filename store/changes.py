@@ -2,11 +2,10 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy import (
     Connection,
@@ -23,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import sqlite
 
 from steerdex.store.catalog import IS_NEEDED, LACKS_RECORDS, Catalog, within
+from steerdex.store.connections import driver_of
 from steerdex.store.files import Manifest
 from steerdex.store.layouts import root_layouts
 from steerdex.store.roots import Root
@@ -75,7 +75,7 @@ class Changes:
 
     def __init__(self, folder: Path, connection: Connection) -> None:
         self._connection = connection
-        self._driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        self._driver = driver_of(connection)
         self._changes_before = self._driver.total_changes
         self.catalog = Catalog(folder, self._driver)
         define = connection.exec_driver_sql
@@ -83,19 +83,12 @@ class Changes:
         for name, (event, action) in _TRIGGERS.items():
             define(f"CREATE TEMP TRIGGER IF NOT EXISTS {name} AFTER {event} BEGIN {action}; END")
 
-    def finish(self) -> None:
-        """A transaction that changed nothing writes nothing, and disturbs no reader."""
-        if self._driver.total_changes != self._changes_before:
+    def finish(self) -> bool:
+        """Returns whether anything was changed."""
+        if is_changed := self._driver.total_changes != self._changes_before:
             for statement in _SETTLE:
                 self._connection.execute(statement)
-            self.set_state(generation=os.urandom(8).hex())
-
-    def rebuild_derived(self) -> None:
-        """Rebuild all that follows from the tables: SQLite's indexes, and which records live."""
-        self._connection.exec_driver_sql("REINDEX")
-        self._connection.execute(
-            insert(_TOUCHED).from_select(["content"], select(records.c.content))
-        )
+        return is_changed
 
     def set_state(self, **values: Any) -> None:
         self._connection.execute(update(state).values(**values))
@@ -107,7 +100,7 @@ class Changes:
             self._connection.exec_driver_sql(_upsert(table), list(rows))
 
     def put_roots(self, changed: Iterable[Root]) -> None:
-        self._put(roots, [_root_row(root) for root in changed])
+        self._put(roots, [root_row(root) for root in changed])
 
     def drop_root(self, root: Root) -> None:
         self.drop_within(root, b"")
@@ -167,7 +160,7 @@ def _upsert(table: Table) -> str:
     return str(statement.compile(dialect=sqlite.dialect()))
 
 
-def _root_row(root: Root) -> tuple[Any, ...]:
+def root_row(root: Root) -> tuple[Any, ...]:
     rules = root.rules
     patterns = json.dumps(rules.include), json.dumps(rules.exclude)
     paths = (json.dumps(sorted(map(os.fsdecode, each))) for each in (root.removed, root.mounts))

@@ -4,34 +4,63 @@ Changes go through SQLAlchemy (see `changes`). Reads use `sqlite3` itself, becau
 SQLAlchemy takes as long as the rest of a one-shot search.
 """
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from steerdex.store.errors import IndexBusyError, IndexNotFoundError, StorageError
+from steerdex.store.checksums import SCHEMA, STATE, Row, checksum_of, checksums_text
+from steerdex.store.errors import (
+    DamagedCatalogError,
+    FormatError,
+    IndexBusyError,
+    IndexNotFoundError,
+    NoRoomError,
+    StorageError,
+)
+from steerdex.store.files import DATA_FOLDER, STRAY_SUFFIX, is_data_file
+from steerdex.store.settings import FORMAT_VERSION
 from steerdex.store.turns import turn_at
 
 CATALOG_NAME = "catalog.sqlite"
+LEDGER_NAME = "steerdex.ledger"
 BUSY_SECONDS = 60  # far longer than any commit or read takes
 NO_LOCKS_ADVICE = (
     "its file system may have no locks, so keep the index on a local disk with --index"
 )
+# What comes of using a damaged value.
+NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 _LOCK_FAILURES = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK)
+_ROOM_FAILURES = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)  # a quota gives the second
+_DAMAGE = (
+    sqlite3.SQLITE_OK,  # the driver's own complaint, of text that is not UTF-8
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_TOOBIG,
+    sqlite3.SQLITE_CONSTRAINT,
+    sqlite3.SQLITE_MISMATCH,
+)
+_LONGEST_SIGN = 100
+_WRITE_VERSION_AT, _NEWEST_WRITE_VERSION = 18, 2  # in SQLite's header
 
 
 class Database:
     """One connection. Each call is a short transaction, unless it is inside `consistent`."""
 
-    def __init__(self, folder: Path, connection: sqlite3.Connection | None = None) -> None:
+    def __init__(
+        self, folder: Path, connection: sqlite3.Connection | None = None, name: str = CATALOG_NAME
+    ) -> None:
         """Through a writer's own `connection`, reads see what it has not committed yet."""
         self.folder = folder
+        self.path = folder / name
         self._turn = turn_at(folder)
         with self._turn:
-            self._connection = connection or _open(folder)
+            self._connection = connection or _open(self.path)
 
     def __enter__(self) -> Self:
         return self
@@ -52,47 +81,144 @@ class Database:
                     self._all("RELEASE reading")
 
     def _all(self, query: str, values: Any = ()) -> list[Any]:
-        with self._turn:
-            try:
-                return self._connection.execute(query, values).fetchall()
-            except sqlite3.Error as error:
-                raise explain(error, self.folder) from error
+        with self._turn, self._reading():
+            return self._connection.execute(query, values).fetchall()
 
     @contextmanager
-    def _parsing(self) -> Iterator[None]:
-        """SQLite has no checksums, so damage may first show as a value that makes no sense."""
+    def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, LookupError) as error:
-            raise _damaged(self.folder, error) from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise explain(error, self.folder) from error
+
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        try:
+            yield
+        except NONSENSE as error:
+            raise damaged(self.folder, error) from error
+
+    def tables(self) -> list[str]:
+        return [name for kind, name, *_ in self.rows(SCHEMA) if kind == "table"]
+
+    def columns(self, table: str) -> list[str]:
+        return [name for (name,) in self._all("SELECT name FROM pragma_table_info(?)", (table,))]
+
+    def rows(self, table: str) -> Iterator[Row]:
+        """One at a time, so a table's size costs no memory."""
+        query = f'SELECT * FROM "{table}" NOT INDEXED'
+        if table == SCHEMA:  # without what VACUUM and ANALYZE change
+            query = f"SELECT type, name, tbl_name, sql FROM {SCHEMA} WHERE name NOT GLOB 'sqlite_*'"
+        with self._reading():
+            for row in self._connection.execute(query):  # noqa: UP028 (the cursor may be closed)
+                yield row
+
+    def state_row(self) -> dict[str, Any]:
+        """As it is, unverified."""
+        with self._turn, self._reading(), self.parsing():
+            cursor = self._connection.execute(f"SELECT * FROM {STATE}")
+            [row] = cursor.fetchall()
+            return {name: value for (name, *_), value in zip(cursor.description, row, strict=True)}
+
+    def _verified_state(self) -> tuple[dict[str, Any], dict[str, int]]:
+        """The row of `state`, and each table's checksum. Format 1 has none."""
+        row = self.state_row()
+        with self.parsing():
+            refuse_newer(self.folder, version := row["format_version"])
+            if version == 1 and "checksums" not in row:
+                return row, {}
+            checksums = json.loads(row["checksums"])
+            if row["checksums"] != checksums_text(row, checksums):
+                raise ValueError(f"the table {STATE} does not match its checksum")
+            return row, checksums
+
+    def checksums(self) -> dict[str, int]:
+        return self._verified_state()[1]
+
+    def actual_checksums(self) -> dict[str, int]:
+        return {table: checksum_of(self.rows(table)) for table in (SCHEMA, *self.tables())}
+
+    def verify_rows(self, tables: Iterable[str]) -> None:
+        with self.consistent():
+            checksums = self.checksums()
+            for table in tables if checksums else ():
+                if table != STATE and checksum_of(self.rows(table)) != checksums.get(table):
+                    raise damaged(self.folder, f"the table {table} does not match its checksum")
+
+    def verify_file(self) -> None:
+        """SQLite's pages and indexes."""
+        [(verdict,)] = self._all("PRAGMA integrity_check(1)")
+        if verdict != "ok":
+            raise damaged(self.folder, verdict)
+
+    def verify_header(self) -> None:
+        """One wrong byte there has SQLite refuse every change, and say nothing to readers."""
+        with self._turn:
+            self._all("PRAGMA busy_timeout=0")
+            try:
+                self._connection.execute("BEGIN").execute(f"DELETE FROM {STATE} WHERE 0")
+            except sqlite3.Error as error:
+                # Only then is it safe: closing the file drops all of this process's locks on it.
+                if error.sqlite_errorcode == sqlite3.SQLITE_READONLY:
+                    with open(self.path, "rb") as file:
+                        if file.read(_WRITE_VERSION_AT + 1)[-1] > _NEWEST_WRITE_VERSION:
+                            raise damaged(self.folder, "its header forbids writing") from error
+            finally:
+                self._connection.rollback()
+                self._all(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
 
 
-def explain(error: sqlite3.Error, folder: Path) -> Exception:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+def explain(error: Exception, folder: Path) -> Exception:
+    extended = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_OK)
+    code = extended & 0xFF
     if code == sqlite3.SQLITE_BUSY:
         return IndexBusyError(f"another program keeps {folder / CATALOG_NAME} locked; close it")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-        return _damaged(folder, error)
+    if code in _DAMAGE:
+        return damaged(folder, error)
     advice = "check the free space and the permissions there"
     if code == sqlite3.SQLITE_CANTOPEN:  # SQLite does not say why
         advice = "check the permissions there, and the limit on open files (`ulimit -n`)"
-    elif getattr(error, "sqlite_errorcode", 0) in _LOCK_FAILURES:
+    elif code == sqlite3.SQLITE_READONLY:
+        advice = "check the permissions there, or run `idx check --repair`"
+    elif extended in _LOCK_FAILURES:
         advice = NO_LOCKS_ADVICE
-    return StorageError(f"cannot use the index {folder} ({error}); {advice}")
+    kind = NoRoomError if extended in _ROOM_FAILURES else StorageError
+    return kind(f"cannot use the index {folder} ({error}); {advice}")
 
 
-def _damaged(folder: Path, error: Exception) -> StorageError:
-    advice = "restore the index from a backup, or add the pictures to a new one"
-    return StorageError(f"{folder / CATALOG_NAME} is damaged ({error}); {advice}")
+def damaged(folder: Path, sign: object) -> DamagedCatalogError:
+    words = ascii(" ".join(str(sign).split())[:_LONGEST_SIGN])[1:-1]  # it may quote damaged bytes
+    return DamagedCatalogError(folder / CATALOG_NAME, f"is damaged ({words})")
 
 
-def _open(folder: Path) -> sqlite3.Connection:
-    path = folder / CATALOG_NAME
-    if not os.path.isfile(path):
-        raise IndexNotFoundError(
-            f"no index at {folder}; run `idx add FOLDER`, or name one with --index"
+def refuse_newer(folder: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise FormatError(
+            f"the index {folder} has format version {version}, and this steerdex reads up to "
+            f"version {FORMAT_VERSION}; upgrade steerdex, or if no later one has written to it, "
+            "run `idx check --repair`"
         )
+
+
+def is_index(folder: Path) -> bool:
+    """One that has lost its catalog is an index too."""
+    if any(os.path.exists(folder / name) for name in (CATALOG_NAME, LEDGER_NAME)):
+        return True
+    try:
+        with os.scandir(folder / DATA_FOLDER) as entries:
+            return any(is_data_file(it.name.replace(STRAY_SUFFIX, ".h5")) for it in entries)
+    except OSError:
+        return False
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    if not is_index(path.parent):
+        raise IndexNotFoundError(
+            f"no index at {path.parent}; run `idx add FOLDER`, or name one with --index"
+        )
+    if not os.path.isfile(path):
+        raise DamagedCatalogError(path, "is missing")
     try:
         return sqlite3.connect(path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     except sqlite3.Error as error:
-        raise explain(error, folder) from error
+        raise explain(error, path.parent) from error

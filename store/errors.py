@@ -47,6 +47,10 @@ class StorageError(SteerdexError):
     """The index cannot be read or written: a full disk, a read-only folder."""
 
 
+class NoRoomError(StorageError):
+    """The disk is full, or the user's share of it."""
+
+
 class DamagedIndexError(SteerdexError):
     """A file of the index is missing, cut short or altered."""
 
@@ -56,7 +60,12 @@ class DamagedIndexError(SteerdexError):
         self.fault = fault
 
 
+class DamagedCatalogError(DamagedIndexError, StorageError):
+    """The catalog is, so nothing that it says can be relied on."""
+
+
 def storage_error(action: str, error: OSError, advice: str) -> StorageError:
     if error.errno in (errno.EMFILE, errno.ENFILE):
         advice = "close some, or raise the limit with `ulimit -n`"
-    return StorageError(f"cannot {action}: {error.strerror or error}; {advice}")
+    kind = NoRoomError if error.errno in (errno.ENOSPC, errno.EDQUOT) else StorageError
+    return kind(f"cannot {action}: {error.strerror or error}; {advice}")

@@ -25,6 +25,7 @@ from steerdex.store.mapping import map_file
 
 DATA_FOLDER = "data"
 DRAFT_SUFFIX = ".draft"
+STRAY_SUFFIX = ".stray"
 _ALIGNMENT = 64  # a cache line, for vector loads
 _BUFFER_BYTES = 1 << 20
 
@@ -55,6 +56,8 @@ class Manifest:
     def from_json(text: str) -> "Manifest":
         fields = json.loads(text)
         extents = {name: Extent(*extent) for name, extent in fields.pop("datasets").items()}
+        if not is_data_file(fields["name"]):
+            raise ValueError(f"{fields['name']!r} is no data file's name")
         return Manifest(**fields, datasets=extents)
 
 
@@ -207,5 +210,8 @@ class MappedFile:
         """Compare every byte, the HDF5 headers included."""
         for name in self.manifest.datasets:
             self.unverified(name, np.uint8)
-        if xxhash.xxh3_64_hexdigest(self._memory.data) != self.manifest.checksum:
+        if not self.has_its_checksum():
             raise DamagedIndexError(self.path, "is damaged")
+
+    def has_its_checksum(self) -> bool:
+        return xxhash.xxh3_64_hexdigest(self._memory.data) == self.manifest.checksum

@@ -14,6 +14,10 @@ def root_layouts(root: str = "roots") -> list[str]:
     ]
 
 
+def tile_layout(side: int) -> str:
+    return f"{_TILES}{side}"
+
+
 def tile_side(layout: str) -> int:
     """In pixels, or 0 for a layout that has no tiles."""
     return int(layout.removeprefix(_TILES)) if layout.startswith(_TILES) else 0

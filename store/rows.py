@@ -1,6 +1,8 @@
 """What the catalog's queries return."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, get_args
 
 from steerdex.store.files import Manifest
 from steerdex.store.roots import join
@@ -14,6 +16,12 @@ class State(NamedTuple):
     home: bytes  # the folder that held the index when it was last written
     decoders: str
     fit: Manifest | None
+
+
+class Commit(NamedTuple):
+    version: int  # of the format
+    serial: int  # counts the commits. It is 0 until the first that the ledger records.
+    generation: str
 
 
 class SegmentRow(NamedTuple):
@@ -64,3 +72,15 @@ class PictureRow(NamedTuple):
     segment: int
     first_row: int
     stamp: bytes | None
+
+
+def have_types(kind: Any, rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether plain rows can be made rows of a kind above. SQLite returns whatever it finds."""
+    if {*map(len, rows)} - {len(kind._fields)}:
+        return False
+    for place, (field, hint) in enumerate(kind.__annotations__.items()):
+        if not {*map(type, map(itemgetter(place), rows))} <= {hint, *get_args(hint)}:
+            return False
+        if field in ("folder", "name") and b"\0" in b"".join(map(itemgetter(place), rows)):
+            return False
+    return True

@@ -24,6 +24,8 @@ state = Table(
     Column("home", LargeBinary, nullable=False),
     Column("decoders", Text, nullable=False),
     Column("fit", Text),
+    Column("serial", Integer, nullable=False, server_default="0"),
+    Column("checksums", Text, nullable=False, server_default="{}"),
 )
 
 roots = Table(

@@ -1,12 +1,13 @@
 """A segment: many records in one immutable file, and their signatures in another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from steerdex.store.errors import DamagedIndexError, FormatError
 from steerdex.store.files import Manifest, MappedFile, as_bytes, publish
@@ -15,11 +16,14 @@ from steerdex.store.landmark_tree import LandmarkTree
 from steerdex.store.records import RECORD_VERSION, Column, Columns, column_types
 from steerdex.store.rows import Run
 from steerdex.store.settings import Settings
+from steerdex.store.trees import are_sound
 from steerdex.store.versions import RecordFormat, format_of
 
 THUMBNAILS = "thumbnails"
 _ENDS = "thumbnail_ends"
 _CHECKSUMS = "checksums"
+_RUNS, _RUNS_CHECKSUM = "runs", "runs_checksum"
+_RUN = np.dtype([("content", "V16"), ("layout", "S16"), ("size", "<i4", 2), ("row_count", "<i4")])
 _SMALL_ROW = 512  # bytes
 
 
@@ -42,7 +46,7 @@ class Records:
         return RecordFormat(self.version, {name: it.dtype for name, it in self.columns.items()})
 
 
-def publish_segment(folder: Path, batch: Sequence[Records]) -> Manifest:
+def publish_segment(folder: Path, batch: Sequence[Records], settings: Settings) -> Manifest:
     held = batch[0].format
     assert all(records.format == held for records in batch), "a segment has one record format"
     columns = {name: [records.columns[name] for records in batch] for name in held.types}
@@ -51,15 +55,19 @@ def publish_segment(folder: Path, batch: Sequence[Records]) -> Manifest:
         [x for piece in pieces for x in _row_checksums(piece)] for pieces in columns.values()
     ]
     checksums.append([xxh3_64_intdigest(thumbnail.data) for thumbnail in thumbnails])
+    runs = np.array([(it.content, it.layout, it.size, len(it)) for it in batch], _RUN)
     datasets = {
         _CHECKSUMS: [np.array(checksums, "<u8").T.copy()],
         _ENDS: [np.cumsum([len(thumbnail) for thumbnail in thumbnails], dtype="<i8")],
+        _RUNS: [runs],
         **columns,
         THUMBNAILS: thumbnails or [np.empty(0, np.uint8)],
     }
     if Column.LANDMARKS in columns:
         datasets |= LandmarkTree.of(columns[Column.LANDMARKS]).datasets()
-    return publish(folder, "segment", datasets, **held.to_attributes())
+    # What it takes to read the segment without a catalog.
+    own = {"settings": asdict(settings), _RUNS_CHECKSUM: xxh3_64_hexdigest(runs.tobytes())}
+    return publish(folder, "segment", datasets, **held.to_attributes(), **own)
 
 
 def _row_checksums(rows: np.ndarray) -> list[int]:
@@ -102,6 +110,11 @@ class Segment:
         self.file = file
         self.signature_file = signatures
         self.format = format_of(file.manifest, settings)
+        if (
+            file.manifest.datasets[Column.KEYS].length
+            != rows * self.format.types[Column.KEYS].itemsize
+        ):
+            raise ValueError(f"{file.path} does not have {rows} rows")
         self._types = _CurrentTypes(file, settings)
         self._mapped: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         self._positions = {name: at for at, name in enumerate([*self.format.types, THUMBNAILS])}
@@ -152,6 +165,29 @@ class Segment:
         if [xxh3_64_intdigest(thumbnail.data) for thumbnail in found] != expected:
             raise DamagedIndexError(self.file.path, f"has damaged {THUMBNAILS}")
         return found
+
+    def runs(self) -> list[Run] | None:
+        """As the segment lists them, superseded or not. One written by format 1 does not."""
+        if _RUNS not in self.file.manifest.datasets:
+            return None
+        listed, runs, first = self.file.unverified(_RUNS, np.uint8), [], 0
+        if xxh3_64_hexdigest(listed.data) != self.file.manifest.attributes.get(_RUNS_CHECKSUM):
+            raise DamagedIndexError(self.file.path, f"has damaged {_RUNS}")
+        for content, layout, size, rows in listed.view(_RUN).tolist():
+            width, height = size.tolist()
+            runs.append(Run(content, layout.decode(), width, height, self.number, first, rows))
+            first += rows
+        return runs
+
+    def read_sound(self, runs: Sequence[Run]) -> list[Records]:
+        """Those of the runs that are whole."""
+        batch = []
+        for run in runs:
+            with suppress(DamagedIndexError):
+                [records] = self.read([run])
+                if not self.has(Column.TREES) or are_sound(records.columns[Column.TREES]):
+                    batch.append(records)
+        return batch
 
     def read(self, runs: Sequence[Run]) -> list[Records]:
         """The records of runs, in this segment's format. All rows between them are checked too."""

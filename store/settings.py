@@ -1,6 +1,7 @@
 """What an index was made with."""
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from steerdex.store.errors import UsageError
@@ -37,6 +38,16 @@ class Settings:
             raise UsageError(f"fraction must be above 0 and at most 1, not {self.fraction}")
         if self.k < 1:
             raise UsageError(f"k must be at least 1, not {self.k}")
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def from_json(text: str) -> "Settings":
+        """Format 1 may have a whole number as 2.0."""
+        values = json.loads(text)
+        whole = {name: int(values[name]) for name in ("size", "levels", "orientations", "k")}
+        return Settings(**{**values, **whole, "fraction": values["fraction"]})
 
     @staticmethod
     def of(preset: str = "default", **changes: Any) -> "Settings":

@@ -48,6 +48,7 @@ class Snapshot:
             return self.files[-1]
 
         state = catalog.state()
+        catalog.verify_rows(["segments"])  # the kernels trust their sizes
         self.format_version = state.format_version
         self.generation = state.generation
         self.settings = state.settings
@@ -85,6 +86,8 @@ class Snapshot:
         """The rows in spans of (segment, first row, count)."""
         numbers, firsts, counts = np.array(spans, np.int64).reshape(-1, 3).T
         starts = self.starts[np.searchsorted(self._numbers, numbers)] + firsts
+        if len(spans) and (firsts.min() < 0 or (starts + counts).max() > self.row_count):
+            raise IndexError("a run lies outside the segments")
         return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
 
     def rows_of(self, runs: Sequence[Run]) -> np.ndarray:

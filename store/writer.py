@@ -4,45 +4,43 @@ Data is written before the reference to it, and the reference is dropped before 
 crash at any moment leaves at worst a file that nothing refers to, for the next writer to sweep.
 """
 
-import json
 import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 
-from sqlalchemy import (
-    URL,
-    Connection,
-    Insert,
-    NullPool,
-    Update,
-    create_engine,
-    event,
-    insert,
-    update,
-)
+from sqlalchemy import Connection, update
 from sqlalchemy.exc import DBAPIError
 
 from steerdex.store import schema
 from steerdex.store.catalog import Catalog
 from steerdex.store.changes import Changes
-from steerdex.store.database import BUSY_SECONDS, CATALOG_NAME, explain
-from steerdex.store.errors import FormatError, StorageError, UsageError, storage_error
-from steerdex.store.files import DATA_FOLDER, DRAFT_SUFFIX, is_data_file, sync_folder
+from steerdex.store.connections import (
+    CATALOG_DRAFT,
+    connect,
+    drafted,
+    insert_state,
+    install_draft,
+    migrated,
+    vouch_for,
+)
+from steerdex.store.database import CATALOG_NAME, explain, is_index
+from steerdex.store.diagnosis import diagnosing
+from steerdex.store.errors import DamagedCatalogError, FormatError, UsageError, storage_error
+from steerdex.store.files import DATA_FOLDER, is_data_file
+from steerdex.store.ledger import Ledger
 from steerdex.store.locking import HOLDER_NAME, LOCK_NAME, locked
+from steerdex.store.reserve import keep_reserve, release_reserve
+from steerdex.store.restoring import restore
 from steerdex.store.settings import FORMAT_VERSION, Settings
 from steerdex.store.snapshot import Snapshot
+from steerdex.store.soundness import verify_catalog, verify_not_older, verify_small_tables
+from steerdex.store.tracking import Tracker
 
-_CATALOG_DRAFT = f"catalog{DRAFT_SUFFIX}"
-_OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, _CATALOG_DRAFT, f"{_CATALOG_DRAFT}-journal"}
-_PRAGMAS = (
-    "synchronous=EXTRA",  # a commit is durable before the files that it replaces are deleted
-    "fullfsync=ON",  # macOS otherwise leaves the data in the drive's cache
-    "cache_spill=OFF",  # spilling would lock readers out until the transaction ends
-    "temp_store=MEMORY",
-)
+_OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, CATALOG_DRAFT, f"{CATALOG_DRAFT}-journal"}
+_SMALL_CATALOG = 1 << 20  # bytes, which every writer can afford to verify
+_LONGEST_LEDGER = 2  # times the catalog's size. A new one is shorter than the catalog.
 
 
 class Writer:
@@ -53,27 +51,65 @@ class Writer:
         self.data = folder / DATA_FOLDER
         self.catalog = catalog
         self.settings = catalog.settings
+        self.restored: list[str] = []  # what was wrong with the catalog or the ledger
         self._connection = connection
+        self._ledger = Ledger(folder)
         self._snapshot: Snapshot | None = None
+        self._verified: str | None = None  # the generation that was
+        self._keeps_reserve = True
 
     def snapshot(self) -> Snapshot:
         self._snapshot = Snapshot.of(self.catalog, self._snapshot)
         return self._snapshot
 
+    def verify(self) -> None:
+        """Read the whole catalog, before relying on it for what cannot be undone."""
+        if self._verified != (generation := self.catalog.generation()):
+            verify_catalog(self.catalog)
+            self._verified = generation
+
     @contextmanager
     def transaction(self) -> Iterator[Changes]:
+        self._settle_ledger()
         with self._connection.begin():
             self._connection.exec_driver_sql("BEGIN IMMEDIATE")
             changes = Changes(self.folder, self._connection)
+            tracker = Tracker(self._connection, changes.catalog)
             yield changes
-            changes.finish()
+            # A transaction that changed nothing writes nothing, and disturbs no reader.
+            if not changes.finish():
+                return
+            tracker.finish()
+            self._ledger.append(commit := changes.catalog.commit(), tracker.changes())
+            tracker.forget()
+        self._ledger.seal(commit)
+        if self._keeps_reserve:
+            self.keep_reserve()
+
+    def _settle_ledger(self) -> None:
+        """Have it end with the catalog's commit, whatever failed before."""
+        if self._ledger.last_seal() != (commit := self.catalog.commit()):
+            verify_not_older(self.catalog, survey := self._ledger.survey())
+            if commit in survey.ends:
+                self._ledger.cut_back(commit, survey.ends[commit])
+            else:
+                self.renew_ledger()
+
+    def renew_ledger(self) -> None:
+        """Replace its history by the rows that there are now."""
+        self.verify()
+        catalog = self.catalog
+        rows = ((table, None, row) for table in catalog.tables() for row in catalog.rows(table))
+        with catalog.consistent():
+            self._ledger.start_anew(catalog.commit(), rows)
 
     def sweep(self) -> None:
         """Delete the files that the catalog does not name."""
         self._snapshot = None
-        fit = self.catalog.state().fit
-        named = {file.name for *_, a, b in self.catalog.segments() for file in (a, b)}
-        for name in set(filter(is_data_file, os.listdir(self.data))) - named - {fit and fit.name}:
+        self._settle_ledger()  # or it might name them
+        named, present = self.catalog.file_names(), set(os.listdir(self.data))
+        # While a file is missing, it may be the catalog that is wrong.
+        for name in filter(is_data_file, present - named) if named <= present else ():
             # Windows keeps a file that a reader has mapped. The next writer tries again.
             with suppress(OSError):
                 os.unlink(self.data / name)
@@ -88,36 +124,104 @@ class Writer:
             if free > pages / 4:
                 run("VACUUM")
 
+    def spend_reserve(self) -> None:
+        """For work that frees room. The reserve is made again when this writer is done."""
+        self._keeps_reserve = False
+        release_reserve(self.folder)
+
+    def keep_reserve(self) -> None:
+        self._keeps_reserve = True
+        sizes = [segment.file.size for segment in self.catalog.segments()]
+        keep_reserve(self.folder, max(sizes, default=0))
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        if self.catalog.path.stat().st_size <= _SMALL_CATALOG:
+            self.verify()
+        else:
+            verify_small_tables(self.catalog)
+        self._ledger.drop_draft()
+        self.sweep()
+        is_sound = True
+        try:
+            if not self.catalog.commit().serial:
+                self._first_commit()
+            with diagnosing(self.folder), explaining(self.folder):
+                yield
+                self._shorten_ledger()
+        except DamagedCatalogError:
+            is_sound = False
+            raise
+        finally:
+            if is_sound:
+                self.sweep()
+                self.keep_reserve()
+
+    def _first_commit(self) -> None:
+        """From this one on, a ledger is expected. It mends what format 1 made of numpy numbers."""
+        with self.transaction() as changes:
+            changes.put_roots(changes.catalog.roots().values())
+            changes.set_state(settings=self.settings.to_json())
+
+    def _shorten_ledger(self) -> None:
+        with suppress(OSError):  # for want of room, say. The long one serves too.
+            if (
+                self._ledger.path.stat().st_size
+                > _LONGEST_LEDGER * self.catalog.path.stat().st_size
+            ):
+                self.renew_ledger()
+
 
 @contextmanager
 def writing(
-    folder: Path, create: Settings | None = None, *, must_be_new: bool = False, wait: float = -1
+    folder: Path,
+    create: Settings | None = None,
+    *,
+    must_be_new: bool = False,
+    wait: float = -1,
+    repair: bool = False,
+    use_reserve: bool = False,
 ) -> Iterator[Writer]:
-    """Hold the index for writing. With `create`, make it if need be. An old one is migrated."""
-    if create is None or os.path.exists(folder / CATALOG_NAME):
+    """Hold the index for writing. With `create`, make it if need be. An old one is migrated.
+
+    A damaged catalog is refused, or with `repair` rebuilt.
+    """
+    may_open_unread = repair if is_index(folder) else create
+    if not may_open_unread:
         with Catalog(folder) as catalog:
             catalog.state()  # refuse a missing or newer index before touching it
-    try:
-        with ExitStack() as stack:
-            _prepare(folder)
-            stack.enter_context(locked(folder, wait))
-            if create and not (folder / CATALOG_NAME).exists():
-                _create(folder, create)
-            elif must_be_new:
-                raise FormatError(
-                    f"{folder} is an index already; delete it, or use another --index"
-                )
-            catalog = stack.enter_context(Catalog(folder))
-            if catalog.state().format_version < FORMAT_VERSION:
-                _migrate(folder / CATALOG_NAME, update(schema.state))
-            connection = stack.enter_context(_connect(folder / CATALOG_NAME, foreign_keys=True))
-            writer = Writer(folder, catalog, connection)
-            writer.sweep()
-            stack.callback(writer.sweep)
+    with explaining(folder), ExitStack() as stack:
+        _prepare(folder)
+        stack.enter_context(locked(folder, wait))
+        if create and not is_index(folder):
+            _create(folder, create)
+        elif must_be_new:
+            raise FormatError(f"{folder} is an index already; delete it, or use another --index")
+        if use_reserve:
+            release_reserve(folder)
+        restored = restore(folder) if repair else []
+        catalog = stack.enter_context(Catalog(folder))
+        if catalog.state().format_version < FORMAT_VERSION:
+            _upgrade(catalog)
+        connection = stack.enter_context(connect(folder / CATALOG_NAME, foreign_keys=True))
+        writer = Writer(folder, catalog, connection)
+        writer.restored = restored
+        if use_reserve:
+            writer.spend_reserve()
+        with writer._session():
             yield writer
+
+
+@contextmanager
+def explaining(folder: Path) -> Iterator[None]:
+    """Put a failure to write in a user's terms."""
+    try:
+        yield
     except DBAPIError as error:
         assert isinstance(error.orig, sqlite3.Error)
         raise explain(error.orig, folder) from error
+    except sqlite3.Error as error:
+        raise explain(error, folder) from error
     except OSError as error:
         advice = "make room or allow writing there, or choose another place with --index"
         raise storage_error(f"write the index {folder}", error, advice) from error
@@ -127,51 +231,22 @@ def _prepare(folder: Path) -> None:
     names = {path.name for path in folder.glob("[!.]*")} - _OWN_NAMES - {"lost+found"}
     data = next((folder / DATA_FOLDER).glob("[!.]*"), None)
     # The catalog is looked for last, since another writer may be making it just now.
-    if (names or data) and not (folder / CATALOG_NAME).exists():
-        if data and is_data_file(data.name):  # a new catalog would have all the data swept away
-            raise StorageError(
-                f"{folder / CATALOG_NAME} is missing; put it back, or delete {folder} to start anew"
-            )
+    if (names or data) and not is_index(folder):
         raise UsageError(f"{folder} holds other files; give --index a new or an empty folder")
     (folder / DATA_FOLDER).mkdir(parents=True, exist_ok=True)
 
 
-@contextmanager
-def _connect(path: Path, *, foreign_keys: bool) -> Iterator[Connection]:
-    # The driver's own transactions would leave DDL outside, so they are begun explicitly.
-    arguments = {"isolation_level": None, "timeout": BUSY_SECONDS}
-    url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args=arguments, poolclass=NullPool)
-
-    # For each connection, because SQLAlchemy replaces one that Ctrl-C has interrupted.
-    @event.listens_for(engine, "connect")
-    def configure(driver: sqlite3.Connection, _: object) -> None:
-        for pragma in (f"foreign_keys={foreign_keys:d}", *_PRAGMAS):
-            driver.execute(f"PRAGMA {pragma}")
-
-    with engine.connect() as connection:
-        yield connection
-
-
 def _create(folder: Path, settings: Settings) -> None:
-    draft = folder / _CATALOG_DRAFT
-    for leftover in folder.glob(f"{_CATALOG_DRAFT}*"):
-        leftover.unlink()
-    first_state = insert(schema.state).values(
-        settings=json.dumps(asdict(settings)), home=os.fsencode(folder.parent), decoders=""
-    )
-    _migrate(draft, first_state)
-    os.replace(draft, folder / CATALOG_NAME)
-    sync_folder(folder)
+    with drafted(folder) as connection:
+        insert_state(folder, connection, settings)
+        vouch_for(folder, connection)
+    install_draft(folder)
 
 
-def _migrate(catalog: Path, set_state: Insert | Update) -> None:
-    """Bring the tables and the format version up to date, in one transaction."""
-    from steerdex import migrations
-
-    with _connect(catalog, foreign_keys=False) as connection, connection.begin():
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        migrations.upgrade(connection)
-        connection.execute(
-            set_state.values(format_version=FORMAT_VERSION, generation=os.urandom(8).hex())
-        )
+def _upgrade(catalog: Catalog) -> None:
+    """In one transaction. Damage must not be given checksums, so it is looked for first."""
+    verify_catalog(catalog)
+    verify_not_older(catalog, Ledger(catalog.folder).survey())
+    with migrated(catalog.path) as connection:
+        connection.execute(update(schema.state).values(format_version=FORMAT_VERSION))
+        vouch_for(catalog.folder, connection)

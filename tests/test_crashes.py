@@ -102,7 +102,8 @@ def test_data_is_durable_before_its_commit_and_deleted_after(index):
     with at_each_step(lambda step, _: steps.append(step)):
         index.compact()
     story = " ".join(steps).replace("write ", "").replace("fsync rename fsync", "publish")
-    assert story.startswith("publish publish commit committed delete")
+    # The fsync before the commit is the ledger's.
+    assert story.startswith("publish publish fsync commit committed delete")
 
 
 def test_a_failure_while_the_index_is_made_leaves_room_for_the_next_try():

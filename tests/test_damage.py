@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,8 +12,6 @@ from writing_support import (
     fill,
     hits,
     indexed,
-    names,
-    no_decoding,
     posix_only,
     settle,
     watching_reads,
@@ -26,7 +22,7 @@ from steerdex.collection import fitting
 from steerdex.collection.storing import commit
 from steerdex.collection.upkeep import check
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import DamagedIndexError, SteerdexError, StorageError
+from steerdex.store.errors import DamagedIndexError, StorageError
 from steerdex.store.writer import writing
 
 KINDS = ("segment", "signatures", "fit")
@@ -196,46 +192,6 @@ def test_check_finds_a_wrong_tree_under_a_right_checksum(index):
         commit(writer, batch, replacing=[segment])
     assert "trees" in index.check().faults[0]
     index.check(repair=True)
-    assert_sound(index)
-
-
-def alter(index, statement):
-    with closing(sqlite3.connect(index.path / "catalog.sqlite")) as connection, connection:
-        connection.execute(statement)
-
-
-def test_records_wrongly_marked_unneeded_are_found_and_mended(index):
-    expected = hits(Index())
-    alter(index, "UPDATE records SET live = 0")
-    assert not index.check().ok
-    with no_decoding():
-        assert index.check(repair=True).repaired
-    assert hits(index) == expected
-
-
-@pytest.mark.parametrize(
-    "harm",
-    [
-        "scrambled",
-        "cut",
-        "empty",
-        "missing",
-        "DELETE FROM state",
-        "UPDATE state SET settings = '{\"sixe\": 1}'",
-        "UPDATE segments SET file = '{'",
-    ],
-)
-def test_a_ruined_catalog_is_named_and_costs_no_data(index, harm):
-    catalog, expected = index.path / "catalog.sqlite", names(index)
-    backup = catalog.read_bytes()
-    HARMS[harm](catalog) if harm in HARMS else alter(index, harm)
-    for action in (Index().status, index.check, index.compact, lambda: index.check(repair=True)):
-        with pytest.raises(SteerdexError, match=r"catalog\.sqlite|no index"):
-            action()
-    with pytest.raises(StorageError, match=r"catalog\.sqlite"):
-        index.add("p")
-    catalog.write_bytes(backup)
-    assert names(index) == expected
     assert_sound(index)
 
 

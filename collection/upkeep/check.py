@@ -1,8 +1,7 @@
 """Verify an index, and rebuild what is damaged."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from steerdex.collection.fitting import (
     project_segment,
@@ -17,47 +16,58 @@ from steerdex.collection.paths import as_path
 from steerdex.collection.reports import CheckReport, Skipped
 from steerdex.collection.roots.relocation import current_roots
 from steerdex.collection.storing import commit
+from steerdex.collection.upkeep.strays import adopt_strays
 from steerdex.native.threads import in_parallel
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import DamagedIndexError
-from steerdex.store.files import MappedFile
+from steerdex.store.diagnosis import diagnosing
+from steerdex.store.errors import DamagedCatalogError, DamagedIndexError
+from steerdex.store.files import DATA_FOLDER, MappedFile
 from steerdex.store.records import Column
-from steerdex.store.rows import Run
-from steerdex.store.segments import Records, Segment
 from steerdex.store.snapshot import Snapshot
+from steerdex.store.soundness import verify_catalog, verify_ledger
+from steerdex.store.strays import strays_in
 from steerdex.store.trees import are_sound
 from steerdex.store.writer import Writer
 
 _TREE_BYTES_AT_ONCE = 1 << 20  # they stay in the cache
-_NO_FIT = "fit-being-rebuilt.h5"  # never exists
+_NO_FIT = "fit-0000000000000000.h5"  # never exists
 
 
-def check(catalog: Catalog) -> CheckReport:
-    if faults := catalog.faults():
-        return CheckReport(faults, [], [])
+def check(folder: Path) -> CheckReport:
+    try:
+        with diagnosing(folder), Catalog(folder) as catalog:
+            verify_catalog(catalog)
+            return _check_the_rest(catalog)
+    except DamagedCatalogError as error:
+        return CheckReport([f"{error.file} {error.fault}"], [], [])
+
+
+def _check_the_rest(catalog: Catalog) -> CheckReport:
+    faults = [f"{it} is not in the catalog yet" for it in strays_in(catalog.folder / DATA_FOLDER)]
+    try:
+        verify_ledger(catalog)
+    except DamagedIndexError as error:
+        faults.append(f"{error.file} {error.fault}")
     lost = [Skipped(as_path(task.path), "is not described yet") for task in _undescribed(catalog)]
-    return CheckReport(_in_words(_damage(Snapshot.of(catalog))), [], lost)
+    return CheckReport(faults + _in_words(_damage(Snapshot.of(catalog))), [], lost)
 
 
 def repair(writer: Writer, options: IngestOptions) -> CheckReport:
-    catalog = writer.catalog
-    if repaired := catalog.faults():
-        with writer.transaction() as changes:
-            changes.rebuild_derived()
-        if faults := catalog.faults():
-            return CheckReport(faults, [], [])
-    snapshot = writer.snapshot()
+    """The writer has restored the catalog. This mends the data files."""
+    snapshot, generation = writer.snapshot(), writer.catalog.generation()
     damage = _damage(snapshot)
     is_unfit = snapshot.fit_file in damage
     _mend_segments(writer, snapshot, damage)
     if is_unfit:
         refit(writer)
+    adopt_strays(writer)
     lost = _describe_again(writer, options)
     # A fit that was made without the pictures just described is not the one that was damaged.
     if is_unfit and any(segment.file in damage for segment in snapshot.segments):
         refit(writer)
-    refit_if_stale(writer)
-    return CheckReport([], repaired + _in_words(damage), lost)
+    if writer.catalog.generation() != generation:  # or the answers would change for no reason
+        refit_if_stale(writer)
+    return CheckReport([], writer.restored + _in_words(damage), lost)
 
 
 def _in_words(damage: dict[MappedFile, str]) -> list[str]:
@@ -77,7 +87,7 @@ def _mend_segments(writer: Writer, snapshot: Snapshot, damage: dict[MappedFile, 
     for segment in snapshot.segments:
         if segment.file in damage:
             runs = writer.catalog.runs_in(segment.number)
-            commit(writer, list(_salvage(segment, runs)), replacing=[segment], fit=fit)
+            commit(writer, segment.read_sound(runs), replacing=[segment], fit=fit)
         elif segment.signature_file in damage:
             signatures = project_segment(writer, read_fit(writer, fit), segment.file.manifest)
             with writer.transaction() as changes:
@@ -116,14 +126,6 @@ def _damage(snapshot: Snapshot) -> dict[MappedFile, str]:
 
     faults = in_parallel(fault_of, snapshot.files)
     return {file: fault for file, fault in zip(snapshot.files, faults, strict=True) if fault}
-
-
-def _salvage(segment: Segment, runs: list[Run]) -> Iterator[Records]:
-    for run in runs:
-        with suppress(DamagedIndexError):
-            [records] = segment.read([run])
-            if not segment.has(Column.TREES) or are_sound(records.columns[Column.TREES]):
-                yield records
 
 
 def _undescribed(catalog: Catalog) -> list[Task]:

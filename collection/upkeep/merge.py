@@ -10,18 +10,18 @@ from steerdex.collection.roots.map import RootMap
 from steerdex.collection.roots.registration import absorb_redundant_roots
 from steerdex.collection.roots.relocation import current_roots
 from steerdex.collection.roots.table import RootTable
-from steerdex.collection.storing import commit
+from steerdex.collection.storing import commit, new_runs
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import FormatError, IndexBusyError
 from steerdex.store.roots import Root, Rules, lineage
-from steerdex.store.rows import Run
 from steerdex.store.snapshot import Snapshot, StaleSnapshotError
-from steerdex.store.versions import current_format
+from steerdex.store.soundness import verify_catalog
 from steerdex.store.writer import Writer
 
 
 def merge(writer: Writer, other: Catalog) -> ScanReport:
     """Where both indexes have a picture at a path, this one's stays."""
+    verify_catalog(other)
     snapshot = Snapshot.of(other)
     if snapshot.settings != writer.settings:
         raise FormatError(
@@ -33,9 +33,7 @@ def merge(writer: Writer, other: Catalog) -> ScanReport:
         for segment in snapshot.segments:
             with snapshot.pinned(other):
                 runs = other.runs_in(segment.number)
-            is_current = segment.format == current_format(writer.settings)
-            new = [run for run in runs if _is_new(run, is_current, writer.catalog)]
-            commit(writer, segment.read(new))
+            commit(writer, segment.read(new_runs(writer, segment, runs)))
         with snapshot.pinned(other), writer.transaction() as changes:
             roots, theirs = RootTable(changes), RootMap(current_roots(other).values())
             _merge_roots(roots, other, theirs)
@@ -50,13 +48,6 @@ def merge(writer: Writer, other: Catalog) -> ScanReport:
     if writer.catalog.state().fit:
         refit(writer)
     return report
-
-
-def _is_new(run: Run, is_current: bool, catalog: Catalog) -> bool:
-    """A current record takes the place of an outdated one."""
-    if is_current:
-        return run.layout not in catalog.current_layouts(run.content)
-    return all(own.layout != run.layout for own in catalog.runs_of(run.content, include_dead=True))
 
 
 def _merge_roots(roots: RootTable, other: Catalog, theirs: RootMap) -> None:
@@ -105,9 +96,10 @@ def _either(first: Root, second: Root) -> Root:
 def _either_rules(first: Rules, second: Rules) -> Rules:
     include = (*first.include, *second.include) if first.include and second.include else ()
     exclude = tuple(glob for glob in first.exclude if glob in second.exclude)
-    return Rules(
-        tuple(dict.fromkeys(include)),
-        exclude,
-        first.crops or second.crops,
-        first.tile or second.tile,
+    return replace(
+        first,
+        include=tuple(dict.fromkeys(include)),
+        exclude=exclude,
+        crops=first.crops or second.crops,
+        tile=first.tile or second.tile,
     )

@@ -1,4 +1,4 @@
-"""Format 2: roots' bands, pages and volumes, superseded rows, and what patterns left out."""
+"""Format 2: checksums, roots' bands, pages and volumes, superseded rows, filtered pictures."""
 
 from alembic import op
 from sqlalchemy import Column, ForeignKey, Index, Integer, LargeBinary, Text
@@ -8,6 +8,8 @@ down_revision = "format_1"
 
 
 def upgrade() -> None:
+    op.add_column("state", Column("serial", Integer, nullable=False, server_default="0"))
+    op.add_column("state", Column("checksums", Text, nullable=False, server_default="{}"))
     for name, default in {"bands": "[]", "pages": "first", "volumes": "{}"}.items():
         op.add_column("roots", Column(name, Text, nullable=False, server_default=default))
     # More formats are read now, so the next scan looks at what was no picture.
