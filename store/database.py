@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from xxhash import xxh3_64_digest
+
 from steerdex.store.checksums import SCHEMA, STATE, Row, checksum_of, checksums_text
 from steerdex.store.errors import (
     DamagedCatalogError,
@@ -46,6 +48,7 @@ _DAMAGE = (
     sqlite3.SQLITE_MISMATCH,
 )
 _LONGEST_SIGN = 100
+_LARGEST_HASHED = 16 << 20  # bytes, which take a few milliseconds
 _WRITE_VERSION_AT, _NEWEST_WRITE_VERSION = 18, 2  # in SQLite's header
 
 
@@ -150,6 +153,14 @@ class Database:
         [(verdict,)] = self._all("PRAGMA integrity_check(1)")
         if verdict != "ok":
             raise damaged(self.folder, verdict)
+
+    def fingerprint(self) -> bytes:
+        """Eight bytes that change with the file. For the writer, between transactions."""
+        status = self.path.stat()
+        if status.st_size > _LARGEST_HASHED:
+            return xxh3_64_digest(b"%d %d" % (status.st_size, status.st_mtime_ns))
+        with self._turn:  # closing the file drops all of this process's locks on it
+            return xxh3_64_digest(self.path.read_bytes())
 
     def verify_header(self) -> None:
         """One wrong byte there has SQLite refuse every change, and say nothing to readers."""

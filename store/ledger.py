@@ -25,7 +25,7 @@ from steerdex.store.rows import Commit
 
 _HEADER = struct.Struct("<IBHQ16s")  # the payload's length, the kind of frame, and its commit
 _CHECKSUM_BYTES = 8
-_EMPTY_FRAME_BYTES = _HEADER.size + _CHECKSUM_BYTES
+_SEAL_BYTES = _HEADER.size + 2 * _CHECKSUM_BYTES
 _CHANGES_PER_FRAME = 4096
 
 Change = tuple[str, Row | None, Row | None]  # a table, and a row as it was and as it is
@@ -43,6 +43,11 @@ class _Frame(NamedTuple):
     payload: bytes
 
 
+class Seal(NamedTuple):
+    commit: Commit
+    fingerprint: bytes  # of the catalog's file, as the writer left it
+
+
 class Survey(NamedTuple):
     ends: dict[Commit, int]  # where each commit ends, in order, up to the first damage
     sealed: int  # the highest serial that is known to have been committed
@@ -53,17 +58,18 @@ class Ledger:
         self.path = folder / LEDGER_NAME
         self._draft = self.path.with_suffix(DRAFT_SUFFIX)
 
-    def last_seal(self) -> Commit | None:
-        """The commit whose seal ends the file. Nothing else is read."""
+    def last_seal(self) -> Seal | None:
+        """The seal that ends the file. Nothing else is read."""
         with suppress(FileNotFoundError), open(self.path, "rb") as file:
-            start = max(0, file.seek(0, os.SEEK_END) - _EMPTY_FRAME_BYTES)
-            return next((it.commit for it in _frames(file, start) if it.kind == _Kind.SEAL), None)
+            start = max(0, file.seek(0, os.SEEK_END) - _SEAL_BYTES)
+            for kind, commit, payload in _frames(file, start):
+                return Seal(commit, payload) if kind == _Kind.SEAL else None
         return None
 
     def survey(self) -> Survey:
         """Compare every checksum."""
         last = self.last_seal()
-        ends, sealed = {}, last.serial if last else 0
+        ends, sealed = {}, last.commit.serial if last else 0
         with suppress(FileNotFoundError), open(self.path, "rb") as file:
             for kind, commit, _ in _frames(file):
                 if kind == _Kind.END:
@@ -85,19 +91,18 @@ class Ledger:
         with open(self.path, "ab") as file:
             _write(file, commit, changes)
 
-    def seal(self, commit: Commit) -> None:
+    def seal(self, seal: Seal) -> None:
         """If there is no room for it, the next writer seals the commit."""
         with suppress(OSError), open(self.path, "ab", buffering=0) as file:
             end = file.tell()
-            if file.write(_frame(_Kind.SEAL, commit)) != _EMPTY_FRAME_BYTES:
+            if file.write(_frame(_Kind.SEAL, *seal)) != _SEAL_BYTES:
                 file.truncate(end)
 
-    def cut_back(self, commit: Commit, end: int) -> None:
-        """Drop what a failed commit left after this one."""
+    def cut_back(self, end: int) -> None:
+        """Drop what a failed commit left."""
         with open(self.path, "r+b") as file:
             file.truncate(end)
             os.fsync(file.fileno())
-        self.seal(commit)
 
     def start_anew(self, commit: Commit, rows: Iterable[Change]) -> None:
         try:
@@ -107,7 +112,6 @@ class Ledger:
         finally:
             self.drop_draft()
         sync_folder(self.path.parent)
-        self.seal(commit)
 
     def drop_draft(self) -> None:
         self._draft.unlink(missing_ok=True)

@@ -29,7 +29,7 @@ from steerdex.store.database import CATALOG_NAME, explain, is_index
 from steerdex.store.diagnosis import diagnosing
 from steerdex.store.errors import DamagedCatalogError, FormatError, UsageError, storage_error
 from steerdex.store.files import DATA_FOLDER, is_data_file
-from steerdex.store.ledger import Ledger
+from steerdex.store.ledger import Ledger, Seal
 from steerdex.store.locking import HOLDER_NAME, LOCK_NAME, locked
 from steerdex.store.reserve import keep_reserve, release_reserve
 from steerdex.store.restoring import restore
@@ -39,7 +39,6 @@ from steerdex.store.soundness import verify_catalog, verify_not_older, verify_sm
 from steerdex.store.tracking import Tracker
 
 _OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, CATALOG_DRAFT, f"{CATALOG_DRAFT}-journal"}
-_SMALL_CATALOG = 1 << 20  # bytes, which every writer can afford to verify
 _LONGEST_LEDGER = 2  # times the catalog's size. A new one is shorter than the catalog.
 
 
@@ -80,20 +79,26 @@ class Writer:
             if not changes.finish():
                 return
             tracker.finish()
-            self._ledger.append(commit := changes.catalog.commit(), tracker.changes())
+            self._ledger.append(changes.catalog.commit(), tracker.changes())
             tracker.forget()
-        self._ledger.seal(commit)
+        self._ledger.seal(self._seal())
         if self._keeps_reserve:
             self.keep_reserve()
 
     def _settle_ledger(self) -> None:
         """Have it end with the catalog's commit, whatever failed before."""
-        if self._ledger.last_seal() != (commit := self.catalog.commit()):
-            verify_not_older(self.catalog, survey := self._ledger.survey())
-            if commit in survey.ends:
-                self._ledger.cut_back(commit, survey.ends[commit])
-            else:
-                self.renew_ledger()
+        seal, commit = self._ledger.last_seal(), self.catalog.commit()
+        if seal and seal.commit == commit:
+            return
+        verify_not_older(self.catalog, survey := self._ledger.survey())
+        if commit in survey.ends:
+            self._ledger.cut_back(survey.ends[commit])
+            self._ledger.seal(self._seal())
+        else:
+            self.renew_ledger()
+
+    def _seal(self) -> Seal:
+        return Seal(self.catalog.commit(), self.catalog.fingerprint())
 
     def renew_ledger(self) -> None:
         """Replace its history by the rows that there are now."""
@@ -102,6 +107,7 @@ class Writer:
         rows = ((table, None, row) for table in catalog.tables() for row in catalog.rows(table))
         with catalog.consistent():
             self._ledger.start_anew(catalog.commit(), rows)
+        self._ledger.seal(self._seal())
 
     def sweep(self) -> None:
         """Delete the files that the catalog does not name."""
@@ -136,10 +142,12 @@ class Writer:
 
     @contextmanager
     def _session(self) -> Iterator[None]:
-        if self.catalog.path.stat().st_size <= _SMALL_CATALOG:
-            self.verify()
-        else:
+        if self._ledger.last_seal() == (seal := self._seal()):
             verify_small_tables(self.catalog)
+        else:  # something else has changed the file, or a writer has crashed
+            self.verify()
+            self._settle_ledger()
+            self._ledger.seal(seal)
         self._ledger.drop_draft()
         self.sweep()
         is_sound = True

@@ -26,6 +26,7 @@ from writing_support import (
 from steerdex import DamagedIndexError, Index, SteerdexError
 from steerdex.collection import rewriting
 from steerdex.store import writer
+from steerdex.store.database import Database
 
 CATALOG, LEDGER = Path(".idx/catalog.sqlite"), Path(".idx/steerdex.ledger")
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -54,8 +55,8 @@ def old():
 
 @pytest.fixture
 def large(monkeypatch):
-    """Writers treat the catalog as one too large to verify each time."""
-    monkeypatch.setattr(writer, "_SMALL_CATALOG", 0)
+    """As a catalog too large to hash, in which bits rot and leave the file's date as it is."""
+    monkeypatch.setattr(Database, "fingerprint", lambda _: bytes(8))
 
 
 def answers():
@@ -267,7 +268,7 @@ def test_a_damaged_ledger_is_reported_and_made_again(index, harm):
     assert rows() == all_rows
 
 
-def test_a_writer_makes_a_missing_ledger_but_not_from_a_damaged_catalog(index, large):
+def test_a_writer_makes_a_missing_ledger_but_not_from_a_damaged_catalog(large, index):
     LEDGER.unlink()
     index.update()
     assert_sound(index)
@@ -287,7 +288,7 @@ def test_paths_are_saved_from_a_damaged_catalog_that_has_no_ledger(index):
     assert answers()[1:] == expected[1:]
 
 
-def test_a_change_to_a_damaged_row_of_a_large_catalog_does_not_hide_the_damage(index, large):
+def test_a_change_to_a_damaged_row_of_a_large_catalog_does_not_hide_the_damage(large, index):
     expected = answers()
     alter("UPDATE records SET width = 7 WHERE layout = 'whole'")
     index.remove("p/a b/1.png"), index.add("p/a b/1.png")
@@ -302,7 +303,7 @@ def test_a_change_to_a_damaged_row_of_a_large_catalog_does_not_hide_the_damage(i
     ["DELETE FROM records WHERE live", "UPDATE records SET layout = 'w' WHERE layout = 'whole'"],
 )
 def test_a_large_catalog_is_compared_with_a_segment_before_that_goes(
-    index, large, statement, monkeypatch
+    large, index, statement, monkeypatch
 ):
     monkeypatch.setattr(rewriting, "_MERGED_AT_ONCE", 2)
     segments = {it for it in data_files() if it.startswith("segment")}
@@ -369,3 +370,13 @@ def test_the_ledger_grows_by_what_changes_and_stays_bounded(monkeypatch):
     CATALOG.unlink()
     index.check(repair=True)
     assert rows() == all_rows
+
+
+@pytest.mark.parametrize("largest_hashed", [0, 1 << 30])
+def test_a_writer_notices_that_something_else_changed_the_catalog(largest_hashed, monkeypatch):
+    monkeypatch.setattr("steerdex.store.database._LARGEST_HASHED", largest_hashed)
+    index = indexed(fill("p", range(2)))
+    alter("UPDATE files SET size = 1")
+    os.utime(CATALOG, (0, 0))
+    with pytest.raises(DamagedIndexError, match="files"):
+        index.remove("p")
