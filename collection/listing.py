@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from steerdex.collection.roots.map import RootMap, Scope
 from steerdex.collection.roots.relocation import current_roots
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import UsageError
+from steerdex.store.layouts import WHOLE, tile_side
 from steerdex.store.roots import Root
 from steerdex.store.rows import PictureRow
 from steerdex.store.snapshot import Snapshot
@@ -48,7 +50,13 @@ def entries(
 def _entry(root: Root, row: PictureRow) -> Entry:
     path = as_path(root.locate(row.folder, row.name))
     return Entry(
-        path, row.content.hex(), row.width, row.height, row.size, reading=root.rules.reading
+        path,
+        row.content.hex(),
+        row.width,
+        row.height,
+        row.size,
+        reading=root.rules.reading,
+        stamp=row.stamp,
     )
 
 
@@ -98,8 +106,51 @@ def picture_count(snapshot: Snapshot, catalog: Catalog, scope: Scope) -> int:
 
 
 def files_and_rows(snapshot: Snapshot, catalog: Catalog) -> tuple[list[Path], np.ndarray]:
-    """Every searchable file, and the row of its whole picture."""
+    """Every searchable file, and the row of its whole picture or first page."""
     with snapshot.pinned(catalog):
         found = [(it.root, catalog.pictures(*it)) for it in scopes_under(catalog, None)]
-    paths = [as_path(root.locate(row.folder, row.name)) for root, rows in found for row in rows]
+    paths = [it for root, rows in found for it in _paths(root, rows)]
     return paths, snapshot.expand([(r.segment, r.first_row, 1) for _, rows in found for r in rows])
+
+
+def _paths(root: Root, rows: list[PictureRow]) -> list[Path]:
+    """Each folder is parsed once, which is most of what a path costs."""
+    folders = {it: as_path(root.locate(it)) for it in {row.folder for row in rows}}
+    return [folders[row.folder] / os.fsdecode(row.name) for row in rows]
+
+
+class Parts(NamedTuple):
+    """Pages or tiles. A file is named once for each that it has."""
+
+    paths: list[Path]
+    rows: np.ndarray
+
+
+def parts(
+    snapshot: Snapshot, catalog: Catalog, scopes: list[Scope], *, tiles: bool = False
+) -> Parts:
+    """Each picture's pages, or its tiles if it has any. Read this while the snapshot is pinned."""
+    runs: dict[tuple[bytes, int], tuple[int, int, int]] = {}
+    if any(it.root.rules.pages == "all" or (tiles and it.root.rules.tile) for it in scopes):
+        runs = {
+            (run.content, tile_side(run.layout)): (run.segment, run.first_row, run.rows)
+            for segment in snapshot.segments
+            for run in catalog.runs_in(segment.number)
+            if run.rows and (run.layout == WHOLE or tile_side(run.layout))
+        }
+    paths, spans = [], []
+    for scope in scopes:
+        rows, side = catalog.pictures(*scope), scope.root.rules.tile if tiles else 0
+        for path, row in zip(_paths(scope.root, rows), rows, strict=True):
+            whole = runs.get((row.content, 0), (row.segment, row.first_row, 1))
+            spans.append(runs.get((row.content, side), whole))
+            paths += [path] * spans[-1][2]
+    return Parts(paths, snapshot.expand(spans))
+
+
+def tiled_scopes(catalog: Catalog, under: PathLike | None) -> list[Scope]:
+    scopes = scopes_under(catalog, under)
+    if tiled := [it for it in scopes if it.root.rules.tile]:
+        return tiled
+    place = "FOLDER" if under is None else os.fspath(under)
+    raise UsageError(f"no picture has tiles; run `idx add {place} --tile 256` first")
