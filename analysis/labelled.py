@@ -9,8 +9,6 @@ from typing import TypeVar
 import numpy as np
 
 from steerdex.collection.access import Access
-from steerdex.collection.ingest.batches import IngestOptions
-from steerdex.collection.ingest.refresh import add
 from steerdex.collection.listing import files_and_rows
 from steerdex.collection.reports import Progress, Skipped
 from steerdex.collection.search.queries import describe
@@ -26,6 +24,9 @@ Result = TypeVar("Result")
 def new_index(
     index: Path, folder: Path, settings: Settings, progress: Progress | None
 ) -> tuple[Access, list[Skipped]]:
+    from steerdex.collection.ingest.batches import IngestOptions
+    from steerdex.collection.ingest.refresh import add
+
     access = Access(index)
     with access.writing(settings) as writer:
         return access, add(writer, [folder], {}, IngestOptions(progress=progress)).skipped

@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from steerdex.analysis.evaluation import *
+    from steerdex.analysis.kinds.results import *
     from steerdex.analysis.metrics import *
+    from steerdex.analysis.vectors import TileNeighbors, TileVectors
     from steerdex.collection.reports import *
     from steerdex.index import *
     from steerdex.query.hits import *
@@ -27,6 +29,8 @@ __all__ = [
     "Answer",
     "Box",
     "CheckReport",
+    "Classification",
+    "Cluster",
     "CompactReport",
     "Comparison",
     "DamagedIndexError",
@@ -43,9 +47,11 @@ __all__ = [
     "Move",
     "MoveReport",
     "Neighbors",
+    "Outlier",
     "PictureError",
     "RetakeScore",
     "RootStatus",
+    "Sample",
     "ScanReport",
     "Score",
     "Settings",
@@ -55,9 +61,13 @@ __all__ = [
     "SteerdexError",
     "StorageError",
     "Stored",
+    "Suspect",
+    "TileNeighbors",
+    "TileVectors",
     "UnknownPictureError",
     "UsageError",
     "Vectors",
+    "Verdict",
 ]
 
 # The cheapest to import come first.
@@ -68,6 +78,8 @@ _HOMES = (
     "query.hits",
     "collection.reports",
     "index",
+    "analysis.kinds.results",
+    "analysis.vectors",
     "analysis.evaluation",
 )
 

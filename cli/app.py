@@ -20,6 +20,7 @@ from steerdex.cli import options
 COMMANDS = {
     "Build an index": ("add", "update", "remove", "init", "merge"),
     "Find pictures": ("search", "duplicates", "serve", "compare", "eval"),
+    "Ask about a collection": ("classify", "audit", "outliers", "clusters"),
     "Look after an index": ("status", "list", "check", "compact"),
 }
 

@@ -10,6 +10,7 @@ from steerdex.indexer.decoding import Picture
 from steerdex.indexer.features import fill_descriptor, fill_record
 from steerdex.indexer.resizing import pixels_of, resize
 from steerdex.native.threads import in_parallel
+from steerdex.query.pairs import are_grey
 from steerdex.query.scene import Scene
 from steerdex.store.records import SIDE, Box, Column, Columns, empty_columns
 from steerdex.store.settings import Settings
@@ -17,9 +18,6 @@ from steerdex.store.snapshot import Snapshot
 
 _ANGLES = range(15, 90, 15)  # quarter turns and mirroring fill the rest of the circle
 _CLOSE_UP = 0.7  # of its width: what is left of a turned picture once its corners are cut off
-_BLANK_DETAIL = 0.01
-_GREY_TINT = 1  # level of chroma that rounding can leave in a grey picture
-_GREY_IMBALANCE = 0.02  # between the detail in R, G and B
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,8 @@ class Example:
 
     @property
     def is_grey(self) -> bool:
-        detail = self.variants[Column.MOMENTS]["moments"][0].sum(axis=(0, 2, 3))
-        tint = np.abs(self.variants[Column.MINIATURES]["tint"][0].astype(int)).max()
-        # A blank picture has nothing but its colour to be matched by.
-        is_balanced = np.ptp(detail) <= _GREY_IMBALANCE * detail.max()
-        return bool(tint <= _GREY_TINT and is_balanced and detail.max() > _BLANK_DETAIL)
+        tints = self.variants[Column.MINIATURES]["tint"]
+        return bool(are_grey(self.variants[Column.MOMENTS][:1], tints[:1])[0])
 
     def with_record(self, snapshot: Snapshot, row: int) -> "Example":
         """With a stored record in place of its own, as far as that has today's columns."""

@@ -6,18 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from steerdex.indexer.signature import unit_vectors
-from steerdex.query.shortlist import FULL_SCORE, scan
+from steerdex.query.pairs import grain_gaps
+from steerdex.query.shortlist import scan
 from steerdex.store.records import GRAIN_LENGTH, ZOOMS, Column, Columns
 from steerdex.store.segments import Segment
 from steerdex.store.snapshot import Snapshot
 
 COLOUR_WEIGHT = 0.8
-
-# A pair of zooms counts half by itself, and half by all pairs that are as far apart.
-_SHIFTS = np.subtract.outer(range(ZOOMS), range(ZOOMS)).ravel()
-_ALIKE = np.equal.outer(_SHIFTS, _SHIFTS)
-_PARTS = 24  # With whole weights the products are exact, in whatever order they are summed.
-_ZOOM_MIX = np.rint(_PARTS / 2 * (np.eye(ZOOMS**2) + _ALIKE / _ALIKE.sum(axis=0))).astype("f4")
 
 
 class TolerantGaps(NamedTuple):
@@ -78,14 +73,12 @@ class TolerantSignatures:
         self, known: np.ndarray, signatures: np.ndarray, zooms: np.ndarray
     ) -> TolerantGaps:
         products = zooms.reshape(-1, GRAIN_LENGTH) @ self._zooms.astype(np.float32).swapaxes(1, 2)
-        best = (products.reshape(len(products), -1, ZOOMS**2) @ _ZOOM_MIX).max(axis=2)
+        grain = grain_gaps(products.reshape(len(products), -1, ZOOMS**2))
         vectors = _unit_parts(signatures)
         colours = np.einsum(
             "ei,ci->ec", self.own_vectors[:, GRAIN_LENGTH:], vectors[:, GRAIN_LENGTH:]
         )
-        grain, colour = (
-            np.maximum(2 - 2 * it, 0) for it in (best / (_PARTS * FULL_SCORE), colours)
-        )
+        colour = np.maximum(2 - 2 * colours, 0)
         return TolerantGaps(known, grain, self.colour_weight * colour, vectors)
 
 
