@@ -1,10 +1,12 @@
-"""Kill add, update and compact at random moments, and see that the index loses nothing.
+"""Kill each kind of write at random moments, and see that the index loses nothing.
 
     python benchmarks/kill.py [--kills 1000] [--seed 0]
 
-One index lives through many rounds, so commands also start on what a kill left behind. To put the
-kills among the writes, commits and merges come far sooner than usual, and the fit, which only
-computes, is replaced by a cheap one that still depends on the collection.
+One index lives through many rounds, so commands also start on what a kill left behind. Now and then
+its catalog is harmed, and the repair is killed. In between, a copy of the tests' index of format 1
+is upgraded, with one root offline. To put the kills among the writes, commits and merges come far
+sooner than usual, and the fit, which only computes, is replaced by a cheap one that still depends
+on the collection.
 """
 
 import os
@@ -12,10 +14,12 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its threads do not survive a fork
 
 import argparse
+import gc
 import random
 import select
 import shutil
 import signal
+import sqlite3
 import sys
 import tempfile
 import time
@@ -23,9 +27,11 @@ import traceback
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from importlib import import_module
 from itertools import count
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from PIL import Image
@@ -37,13 +43,18 @@ from steerdex.collection.ingest import batches
 from steerdex.indexer.extraction import content_of
 from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store.catalog import Catalog
+from steerdex.store.database import CATALOG_NAME, LEDGER_NAME
 from steerdex.store.records import SIGNATURE_LENGTH
 from steerdex.store.snapshot import Snapshot
 
 COMMANDS = ("add", "update", "compact")
+KINDS = (*COMMANDS, "repair", "upgrade")
+FORMAT_1 = Path(__file__).parents[1] / "tests" / "format_1"
 USUAL_FILES = 24
 ROUNDS_PER_INDEX = 60  # then a new one is begun, so that its creation is killed too
 ROUNDS_PER_FULL_RUN = 12
+ROUNDS_PER_REPAIR = 4
+ROUNDS_PER_UPGRADE = 8
 
 Listed = dict[Path, str]  # the id of each file
 
@@ -161,11 +172,62 @@ def verify(index: Index, before: Listed, on_disk: Listed) -> None:
                 )
 
 
-def live_and_die(
-    home: Path, chance: random.Random, spans: dict[str, float], landed: Counter[str], kills: int
-) -> None:
-    """The rounds of one index. `spans` follows how long each command goes on writing."""
+class Killer:
+    def __init__(self, chance: random.Random) -> None:
+        self.landed: Counter[str] = Counter()
+        self._chance = chance
+        self._spans = dict.fromkeys(KINDS, 0.1)  # follows how long each kind goes on writing
+
+    def attempt(self, kind: str, command: Callable[[], object]) -> None:
+        spans = self._spans
+        if (seconds := run(command, self._chance.uniform(0, spans[kind]))) is None:
+            self.landed[kind] += 1
+            spans[kind] *= 1.03  # so that the last steps are reached too
+        else:
+            spans[kind] = (3 * spans[kind] + seconds) / 4
+
+
+def harm(index: Index, chance: random.Random) -> None:
+    """Ruin the catalog, the ledger or both. With both, the paths can still be read."""
+    catalog, how = index.path / CATALOG_NAME, chance.choice(["deleted", "cut", "ledger", "both"])
+    if how == "deleted":
+        catalog.unlink()
+    elif how == "cut":
+        os.truncate(catalog, chance.randrange(catalog.stat().st_size // 2))
+    else:
+        (index.path / LEDGER_NAME).unlink()
+    if how == "both":
+        with closing(sqlite3.connect(catalog)) as connection, connection:
+            connection.execute("DELETE FROM records")
+
+
+def repair(index: Index, on_disk: Listed, chance: random.Random, killer: Killer) -> None:
+    """A repair that was killed need not leave a sound index, but the next must."""
+    before = listed(index)
+    harm(index, chance)
+    killer.attempt("repair", lambda: index.check(repair=True))
+    with mock.patch.object(batches, "extract", side_effect=AssertionError("a record was lost")):
+        assert not index.check(repair=True).lost, "an offline picture's record is lost"
+    verify(index, before, on_disk)
+
+
+def upgrade(home: Path, killer: Killer) -> None:
+    """One that was killed is killed again, and then finished."""
+    index = Index(shutil.copytree(FORMAT_1, home) / "index")
+    shutil.rmtree(home / "scenes")
+    before = listed(index)
+    for _ in range(2):
+        killer.attempt("upgrade", index.update)
+        verify(index, before, before)
+    index.update()
+    assert listed(index) == before and index.status().outdated == 1, "the upgrade did not finish"
+    shutil.rmtree(home)
+
+
+def live_and_die(home: Path, chance: random.Random, killer: Killer, kills: int) -> None:
+    """The rounds of one index."""
     folder, index = Folder(home / "pictures", chance), Index(home / ".idx")
+    landed = killer.landed
     commands = {
         "add": lambda: index.add(folder.path),
         "update": index.update,
@@ -174,11 +236,7 @@ def live_and_die(
 
     def attempt(name: str) -> None:
         before = listed(index)
-        if (seconds := run(commands[name], chance.uniform(0, spans[name]))) is None:
-            landed[name] += 1
-            spans[name] *= 1.03  # so that the last steps are reached too
-        else:
-            spans[name] = (3 * spans[name] + seconds) / 4
+        killer.attempt(name, commands[name])
         verify(index, before, folder.ids())
 
     def finish() -> None:
@@ -188,6 +246,10 @@ def live_and_die(
     for number in range(1, ROUNDS_PER_INDEX + 1):
         folder.change()
         attempt(chance.choice(COMMANDS) if listed(index) else "add")
+        if number % ROUNDS_PER_REPAIR == 0 and listed(index):
+            repair(index, folder.ids(), chance, killer)
+        if number % ROUNDS_PER_UPGRADE == 1:
+            upgrade(home / "old", killer)
         is_last = landed.total() >= kills
         if is_last or not listed(index) or number % ROUNDS_PER_FULL_RUN == 0:
             finish()
@@ -204,10 +266,12 @@ def warm_up(home: Path) -> None:
     """Load everything once, so that no child has to."""
     fitting.fit = cheap_fit
     batches._POLL_SECONDS, batches._COMMIT_BYTES, rewriting._MERGED_AT_ONCE = 0.002, 1, 3
-    import_module("steerdex.collection.upkeep.compact")
+    for module in ("compact", "check"):
+        import_module(f"steerdex.collection.upkeep.{module}")
     folder = Folder(home / "pictures", random.Random(0))
     folder.change()
     Index(home / ".idx").add(folder.path)
+    gc.freeze()  # or each child's collector would copy all that was loaded
 
 
 def main() -> None:
@@ -217,14 +281,14 @@ def main() -> None:
     options = parser.parse_args()
     if not hasattr(os, "fork"):
         sys.exit("this needs fork and SIGKILL; run it on Linux or macOS")
-    chance, spans = random.Random(options.seed), dict.fromkeys(COMMANDS, 0.1)
-    landed: Counter[str] = Counter()
+    killer = Killer(chance := random.Random(options.seed))
+    landed = killer.landed
     with tempfile.TemporaryDirectory() as home:
         warm_up(Path(home))
     while landed.total() < options.kills:
         with tempfile.TemporaryDirectory() as home:
-            live_and_die(Path(home).resolve(), chance, spans, landed, options.kills)
-    each = ", ".join(f"{landed[name]} in {name}" for name in COMMANDS)
+            live_and_die(Path(home).resolve(), chance, killer, options.kills)
+    each = ", ".join(f"{landed[name]} in {name}" for name in KINDS)
     print(f"{landed.total()} kills landed ({each}); every check passed, and nothing was lost")
 
 

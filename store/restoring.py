@@ -44,7 +44,7 @@ def restore(folder: Path) -> list[str]:
     if faults:
         ledger.path.unlink(missing_ok=True)  # the writer makes it anew
     with Catalog(folder) as catalog:
-        if _missing_files(catalog):
+        if faults or _missing_files(catalog):
             set_aside(folder / DATA_FOLDER, catalog.file_names())
     return faults
 

@@ -36,6 +36,7 @@ from steerdex.store.restoring import restore
 from steerdex.store.settings import FORMAT_VERSION, Settings
 from steerdex.store.snapshot import Snapshot
 from steerdex.store.soundness import verify_catalog, verify_not_older, verify_small_tables
+from steerdex.store.strays import set_aside
 from steerdex.store.tracking import Tracker
 
 _OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, CATALOG_DRAFT, f"{CATALOG_DRAFT}-journal"}
@@ -54,7 +55,7 @@ class Writer:
         self._connection = connection
         self._ledger = Ledger(folder)
         self._snapshot: Snapshot | None = None
-        self._verified: str | None = None  # the generation that was
+        self._verified: str | None = None  # the last generation that was read in full
         self._keeps_reserve = True
 
     def snapshot(self) -> Snapshot:
@@ -141,11 +142,14 @@ class Writer:
         keep_reserve(self.folder, max(sizes, default=0))
 
     @contextmanager
-    def _session(self) -> Iterator[None]:
+    def session(self) -> Iterator[None]:
+        """Verify and tidy before the work. Tidy after it too, unless it has found damage."""
         if self._ledger.last_seal() == (seal := self._seal()):
             verify_small_tables(self.catalog)
         else:  # something else has changed the file, or a writer has crashed
             self.verify()
+            if seal.commit.serial and not self._ledger.path.exists():
+                set_aside(self.data, self.catalog.file_names())  # the catalog may be an older copy
             self._settle_ledger()
             self._ledger.seal(seal)
         self._ledger.drop_draft()
@@ -173,10 +177,8 @@ class Writer:
 
     def _shorten_ledger(self) -> None:
         with suppress(OSError):  # for want of room, say. The long one serves too.
-            if (
-                self._ledger.path.stat().st_size
-                > _LONGEST_LEDGER * self.catalog.path.stat().st_size
-            ):
+            length, size = map(os.path.getsize, (self._ledger.path, self.catalog.path))
+            if length > _LONGEST_LEDGER * size:
                 self.renew_ledger()
 
 
@@ -192,10 +194,10 @@ def writing(
 ) -> Iterator[Writer]:
     """Hold the index for writing. With `create`, make it if need be. An old one is migrated.
 
-    A damaged catalog is refused, or with `repair` rebuilt.
+    A damaged catalog is refused, or with `repair` rebuilt. `use_reserve` is for a full disk.
     """
-    may_open_unread = repair if is_index(folder) else create
-    if not may_open_unread:
+    needs_no_catalog = repair if is_index(folder) else create
+    if not needs_no_catalog:
         with Catalog(folder) as catalog:
             catalog.state()  # refuse a missing or newer index before touching it
     with explaining(folder), ExitStack() as stack:
@@ -216,7 +218,7 @@ def writing(
         writer.restored = restored
         if use_reserve:
             writer.spend_reserve()
-        with writer._session():
+        with writer.session():
             yield writer
 
 

@@ -24,7 +24,7 @@ from writing_support import (
 )
 
 from steerdex import DamagedIndexError, Index, SteerdexError
-from steerdex.collection import rewriting
+from steerdex.collection import fitting, rewriting
 from steerdex.store import writer
 from steerdex.store.database import Database
 
@@ -76,7 +76,8 @@ def answers():
 
 
 def data_files():
-    return set(os.listdir(".idx/data"))
+    """Strays among them."""
+    return {path.stem for path in Path(".idx/data").iterdir()}
 
 
 def rows():
@@ -329,6 +330,18 @@ def test_an_older_catalog_put_back_costs_no_newer_record(index, has_ledger):
         assert index.check(repair=True).lost == []
         assert counts(index.add("new")) == {"unchanged" if has_ledger else "added": 1}
     assert names(index) == expected
+
+
+def test_without_a_ledger_a_writer_keeps_the_segments_that_an_older_catalog_lacks(monkeypatch):
+    monkeypatch.setattr(fitting, "_STALE_SHARE", 1)  # so that the older catalog has all its files
+    index, backup = indexed(fill("p", [0])), CATALOG.read_bytes()
+    index.add(fill("new", [1]))
+    CATALOG.write_bytes(backup), LEDGER.unlink()
+    index.update()
+    assert not index.check().ok
+    with no_decoding():
+        index.check(repair=True)
+        assert index.add("new").added == 1
 
 
 def test_a_catalog_that_is_one_commit_old_is_not_taken_for_a_crash(index):

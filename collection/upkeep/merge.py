@@ -90,7 +90,9 @@ def _either(first: Root, second: Root) -> Root:
         if all(root.removed.intersection(lineage(inner)) for root in (first, second))
     )
     rules = _either_rules(first.rules, second.rules)
-    return replace(first, rules=rules, removed=removed, mounts=first.mounts | second.mounts)
+    mounts = first.mounts | second.mounts
+    volumes = frozenset((dict(second.volumes) | dict(first.volumes)).items())
+    return replace(first, rules=rules, removed=removed, mounts=mounts, volumes=volumes)
 
 
 def _either_rules(first: Rules, second: Rules) -> Rules:
