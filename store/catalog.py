@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from steerdex.store.database import Database, damaged
+from steerdex.store.database import damaged
 from steerdex.store.files import Manifest
 from steerdex.store.layouts import CROPS, WHOLE, root_layouts, tile_side
 from steerdex.store.lazy import lazy_property
 from steerdex.store.roots import Root, Rules, split
 from steerdex.store.rows import Commit, FileRow, PictureRow, Run, SegmentRow, State, have_types
 from steerdex.store.settings import Settings
+from steerdex.store.tables import Tables
 from steerdex.store.versions import current_format, format_of
 
 _SAMPLE_FILES = 8
@@ -54,7 +55,7 @@ _PICTURES = f"""SELECT root_id, folder, name, size, files.content, width, height
     first_row, stamp FROM {_WITH_RECORD}"""
 
 
-class Catalog(Database):
+class Catalog(Tables):
     def _within(self, query: str, root: Root, inner: bytes) -> list[Any]:
         is_file = bool(inner and self.file(root, *split(inner)))
         condition, values = within(root, inner, is_file=is_file)
@@ -316,7 +317,7 @@ def _listed(numbers: Iterable[int]) -> str:
 
 def _path(value: bytes) -> bytes:
     if not isinstance(value, bytes) or b"\0" in value:
-        raise ValueError("a path is none")
+        raise ValueError("a path is no path")
     return value
 
 

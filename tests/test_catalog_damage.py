@@ -26,7 +26,7 @@ from writing_support import (
 from steerdex import DamagedIndexError, Index, SteerdexError
 from steerdex.collection import fitting, rewriting
 from steerdex.store import writer
-from steerdex.store.database import Database
+from steerdex.store.tables import Tables
 
 CATALOG, LEDGER = Path(".idx/catalog.sqlite"), Path(".idx/steerdex.ledger")
 FORMAT_1 = Path(__file__).with_name("format_1")
@@ -56,7 +56,7 @@ def old():
 @pytest.fixture
 def large(monkeypatch):
     """As a catalog too large to hash, in which bits rot and leave the file's date as it is."""
-    monkeypatch.setattr(Database, "fingerprint", lambda _: bytes(8))
+    monkeypatch.setattr(Tables, "fingerprint", lambda _: bytes(8))
 
 
 def answers():
@@ -200,12 +200,21 @@ def test_without_catalog_and_ledger_add_finds_the_records_again(index):
     expected = hits(index)
     CATALOG.unlink(), LEDGER.unlink()
     with no_decoding():
-        assert "idx add" in index.check(repair=True).repaired[-1]
+        assert "idx add" in index.check(repair=True).repaired[1]
         assert names(index) == []
         os.remove("p/a b/2.png"), os.remove("p/bad.jpg")
         index.add("p", "drive"), index.add("wide", tile=64, crops=True), index.compact()
     assert hits(index) == expected
     assert_sound(index)
+
+
+def test_a_ledger_that_is_cut_short_gives_what_it_has_and_the_segments_the_rest(index):
+    expected, length = names(index), LEDGER.stat().st_size
+    index.add(fill("p", [9]))
+    CATALOG.unlink(), os.truncate(LEDGER, length + 100)
+    with no_decoding():
+        assert any("idx update" in it for it in index.check(repair=True).repaired)
+        assert names(index) == expected and index.update().added == 1
 
 
 def test_settings_are_not_lost_with_catalog_and_ledger():
@@ -387,7 +396,7 @@ def test_the_ledger_grows_by_what_changes_and_stays_bounded(monkeypatch):
 
 @pytest.mark.parametrize("largest_hashed", [0, 1 << 30])
 def test_a_writer_notices_that_something_else_changed_the_catalog(largest_hashed, monkeypatch):
-    monkeypatch.setattr("steerdex.store.database._LARGEST_HASHED", largest_hashed)
+    monkeypatch.setattr("steerdex.store.tables._LARGEST_HASHED", largest_hashed)
     index = indexed(fill("p", range(2)))
     alter("UPDATE files SET size = 1")
     os.utime(CATALOG, (0, 0))

@@ -10,7 +10,7 @@ from steerdex.cli.output.summaries import show_skipped, skipped_json
 
 
 def run(
-    repair: bool = flag("--repair", "Rebuild what is damaged from the pictures."),
+    repair: bool = flag("--repair", "Rebuild what is damaged or missing."),
     index: str | None = options.INDEX,
     as_json: bool = options.JSON,
 ) -> None:

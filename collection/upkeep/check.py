@@ -60,14 +60,16 @@ def repair(writer: Writer, options: IngestOptions) -> CheckReport:
     _mend_segments(writer, snapshot, damage)
     if is_unfit:
         refit(writer)
-    adopt_strays(writer)
+    repaired = writer.restored + _in_words(damage)
+    if adopt_strays(writer):
+        repaired.append(f"{writer.data} had segments that the catalog lacked; run `idx update`")
     lost = _describe_again(writer, options)
     # A fit that was made without the pictures just described is not the one that was damaged.
     if is_unfit and any(segment.file in damage for segment in snapshot.segments):
         refit(writer)
     if writer.catalog.generation() != generation:  # or the answers would change for no reason
         refit_if_stale(writer)
-    return CheckReport([], writer.restored + _in_words(damage), lost)
+    return CheckReport([], repaired, lost)
 
 
 def _in_words(damage: dict[MappedFile, str]) -> list[str]:

@@ -16,11 +16,12 @@ from steerdex.store.strays import open_stray, strays_in
 from steerdex.store.writer import Writer
 
 
-def adopt_strays(writer: Writer) -> None:
-    """Each is written anew, since only its rows have checksums of their own."""
-    for path in strays_in(writer.data):
+def adopt_strays(writer: Writer) -> int:
+    """Returns how many. Each is written anew, since only its rows have checksums of their own."""
+    for path in (strays := strays_in(writer.data)):
         commit(writer, _new_records(writer, path))
         path.unlink()
+    return len(strays)
 
 
 def _new_records(writer: Writer, path: Path) -> list[Records]:
