@@ -27,7 +27,7 @@ def salvage(folder: Path, connection: Connection, sources: Sequence[Path]) -> in
     driver, roots, paths = driver_of(connection), dict[int, Root](), set[bytes]()
     for row in _readable(sources, "roots", "1"):
         # A root whose rules are beyond reading is still worth having.
-        for values in (row, (*row[:2], "[]", "[]", 0, 0, "[]", "[]")):
+        for values in (row, row[:2] + root_row(Root(0, b""))[2:]):
             with suppress(*NONSENSE):
                 if (root := root_of(*values)).path not in paths:
                     paths.add(roots.setdefault(root.number, root).path)
@@ -43,7 +43,8 @@ def salvage(folder: Path, connection: Connection, sources: Sequence[Path]) -> in
 
 
 def _save_state(folder: Path, connection: Connection, states: list[Row]) -> None:
-    stated, values = [], {}
+    stated: list[Settings] = []
+    values: dict[str, bytes | str] = {}
     for _, _, settings, home, _, fit, *_ in (it for it in reversed(states) if len(it) >= 6):
         with suppress(*NONSENSE):
             stated.insert(0, Settings.from_json(settings))

@@ -41,14 +41,15 @@ def _runs_by_boxes(segment: Segment, writer: Writer) -> Iterator[Run]:
     asked = {it for root in writer.catalog.roots() for it in writer.catalog.layouts(root)}
     while row < len(keys):
         content, size, step = keys["content"][row].tobytes(), keys["size"][row].tolist(), 1
+        width, height = size
         side = max(SMALLEST_TILE, *keys["box"][row, 2:].tolist())
         for layout in (WHOLE, CROPS, tile_layout(side)) if min(size) > 0 else ():
             boxes = _boxes(layout, size)
             if boxes and keys["box"][row : row + len(boxes)].tolist() == boxes:
-                yield Run(content, layout, *size, 0, row, step := len(boxes))
+                yield Run(content, layout, width, height, 0, row, step := len(boxes))
                 if layout == WHOLE:  # a picture too small for a layout has a run of no rows
                     empty = (it for it in sorted(asked) if _boxes(it, size) == [])
-                    yield from (Run(content, it, *size, 0, row + 1, 0) for it in empty)
+                    yield from (Run(content, it, width, height, 0, row + 1, 0) for it in empty)
                 break
         row += step
 
