@@ -48,9 +48,10 @@ def id_of(index, ending):
 
 
 @contextmanager
-def serving(index):
+def serving(index, port=0):
     """Yields the address."""
-    command = [sys.executable, "-m", "steerdex.cli", "serve", "--port=0", f"--index={index.path}"]
+    options = f"--port={port}", f"--index={index.path}"
+    command = [sys.executable, "-m", "steerdex.cli", "serve", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().strip()

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.error import HTTPError
@@ -24,7 +25,7 @@ from serving import (
     serving,
 )
 
-from steerdex import Index, Stored
+from steerdex import Index, SteerdexError, Stored
 from steerdex.cli.web import server, uploads
 
 
@@ -119,6 +120,23 @@ def test_folders_count_all_that_lies_below_them(client, index):
     assert get(client, "folders", containing="KIND")["total"] == 4
 
 
+@pytest.mark.parametrize("typed", ["CAF\u00c9", "cafe\u0301"])
+def test_the_folder_filter_takes_either_spelling_of_an_accent(tmp_path, typed):
+    for kind, folder in enumerate(["a caf\u00e9", "b cafe\u0301", "c cafe"]):
+        save(f"all/{folder}/0.png", texture(kind))
+    (index := Index(tmp_path / ".idx")).add("all")
+    folders = get(server.create_app(index).test_client(), "folders", containing=typed)["folders"]
+    assert [Path(it["path"]).name[0] for it in folders] == ["a", "b"]
+
+
+def test_files_say_what_is_there_offline_or_gone(client, index):
+    ids = [id_of(index, "kind3/0.png"), id_of(index, "away.png"), "00"]
+    answer = client.post("/api/files", json=ids).json
+    assert [list(answer[id].values()) for id in ids] == [[False, False], [True], []]
+    for body in ({"id": "00"}, [1], ["00"] * 1001):
+        assert "list of at most 1000 ids" in client.post("/api/files", json=body).json["error"]
+
+
 @pytest.mark.skipif(not HAS_ANY_NAMES, reason="the file system takes only UTF-8 names")
 def test_a_folder_that_is_not_utf8_keeps_its_bytes(client, index):
     folder = os.fsencode(index.path.parent / "pictures" / STRAY_FOLDER)
@@ -141,6 +159,8 @@ def test_a_folder_that_is_not_utf8_keeps_its_bytes(client, index):
         (f"pictures?skip={10**30}", 400, "skip"),
         ("pictures/ID/preview?side=99999", 400, "side"),
         ("pictures/ID/thumbnail?box=1,2,3,4", 404, "no picture"),
+        ("pictures/ID_1,2,3,4", 404, "no picture"),
+        (f"pictures/ID_p{10**30}/preview", 404, "no picture"),
         ("pictures/upload-0", 410, "upload it again"),
         ("nothing", 404, "not found"),
     ],
@@ -236,6 +256,14 @@ def test_serve_says_why_it_cannot_start(idx, index):
         assert "--port" in idx("serve", "--index", index.path, "--port", port, status=1).err
 
 
+def test_a_second_server_cannot_share_the_port_of_the_first(index):
+    first, address = server.listen(index, 0)
+    with pytest.raises(SteerdexError, match="choose another with --port"):
+        server.listen(index, urlsplit(address).port)
+    first.task_dispatcher.shutdown()
+    first.close()
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["search", "query.png"], ["duplicates"]])
 def test_other_commands_load_nothing_that_shows_pictures(index, arguments):
     save("query.png", texture(0))
@@ -265,7 +293,10 @@ def test_eight_clients_get_right_answers_during_an_add(tmp_path, monkeypatch):
     index = Index(tmp_path / ".idx")
     index.add("old")
     # Several adds, so that there are several commits and refits to search across.
-    script = "import sys, steerdex; [steerdex.Index().add(it, jobs=1) for it in sys.argv[1:]]"
+    adds = "[steerdex.Index().add(it, jobs=1) for it in sys.argv[1:]]"
+    command = [sys.executable, "-c", f"import sys, steerdex; sys.stdin.read(); {adds}", *batches]
+    # They start once every client has seen the index as it was.
+    all_have_searched = threading.Barrier(clients, lambda: adding.stdin.close())
 
     def call(path, data=None):
         try:
@@ -284,11 +315,13 @@ def test_eight_clients_get_right_answers_during_an_add(tmp_path, monkeypatch):
             assert [Path(it["path"]).parent.name for it in hits] == [f"kind{kind}"] * samples
             assert len({it["id"] for it in rest}) == samples - 1
             totals.add(call("pictures?limit=0")["total"])
+            if not adding.stdin.closed:
+                all_have_searched.wait(timeout=300)
         return totals
 
     with (
         serving(index) as address,
-        subprocess.Popen([sys.executable, "-c", script, *batches]) as adding,
+        subprocess.Popen(command, stdin=subprocess.PIPE) as adding,
         ThreadPoolExecutor(clients) as pool,
     ):
         seen = list(pool.map(keep_searching, range(clients)))

@@ -47,6 +47,14 @@ def folder(name: str = "under") -> str | None:
     raise UsageError(f"{name} must be a path, not {path!r}")
 
 
+def ids(most: int) -> list[str]:
+    """Those in the request's body, since an address has no room for many."""
+    given = request.get_json(force=True, silent=True)
+    if not isinstance(given, list) or len(given) > most or set(map(type, given)) - {str}:
+        raise UsageError(f"the body must be a JSON list of at most {most} ids")
+    return given
+
+
 def _parse_integer(text: str) -> int | None:
     try:
         value = int(text)

@@ -2,6 +2,7 @@
 
 import logging
 import mimetypes
+import socket
 
 from flask import Flask, Response, jsonify
 from waitress.server import BaseWSGIServer, create_server
@@ -51,18 +52,19 @@ def listen(index: Index, port: int) -> tuple[BaseWSGIServer, str]:
     """A server that is ready to `run`, and its address."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # thumbnails always queue
     try:
-        server = create_server(
-            create_app(index),
-            host=LOOPBACK,
-            port=port,
-            threads=_THREADS,
-            max_request_body_size=MAX_UPLOAD_BYTES + 1,  # it refuses this size itself
-            asyncore_use_poll=True,  # select() fails once a large index has 1,024 files open
-        )
+        # A socket of waitress's own would share a port that is in use, on Windows.
+        bound = socket.create_server((LOOPBACK, port))
     except OSError as error:
-        reason = (error.strerror or str(error)).lower()
+        reason = (error.strerror or str(error)).partition(" (")[0].lower()
         raise SteerdexError(
             f"cannot listen on port {port}: {reason}; choose another with --port"
         ) from error
+    server = create_server(
+        create_app(index),
+        sockets=[bound],
+        threads=_THREADS,
+        max_request_body_size=MAX_UPLOAD_BYTES + 1,  # it refuses this size itself
+        asyncore_use_poll=True,  # select() fails once a large index has 1,024 files open
+    )
     assert isinstance(server, BaseWSGIServer)
     return server, f"http://{LOOPBACK}:{server.effective_port}/"

@@ -19,6 +19,7 @@ class UploadExpiredError(SteerdexError):
 
 class Upload(NamedTuple):
     data: bytes
+    name: str
     width: int
     height: int
 

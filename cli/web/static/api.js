@@ -2,6 +2,7 @@
 
 import { sentence } from "./text.js";
 
+export const UNKNOWN = 404;
 export const EXPIRED = 410;
 
 /** A query string without the empty values. A list repeats its name. */
@@ -18,6 +19,7 @@ export function queryString(values) {
 async function request(url, options) {
   const response = await fetch(url, options).catch((error) => {
     if (error.name === "AbortError") throw error;
+    dispatchEvent(new Event("unanswered"));
     throw new Error("The server does not answer. Is idx serve still running?");
   });
   if (response.ok) return response.json();
@@ -30,15 +32,22 @@ export function get(path, values = {}, signal = undefined) {
   return request(`/api/${path}${queryString(values)}`, { signal });
 }
 
-export const upload = (file) => request("/api/uploads", { method: "POST", body: file });
+export function post(path, body, values = {}, signal = undefined) {
+  return request(`/api/${path}${queryString(values)}`, { method: "POST", body, signal });
+}
 
-const picturePath = (id) => `pictures/${encodeURIComponent(id)}`;
+/** How the API names a picture, one of its pages, or a window or tile of either. */
+export function referenceTo({ id, page, box }) {
+  return [id, page && `p${page}`, box?.join()].filter(Boolean).join("_");
+}
 
-export const describe = (id, signal) => get(picturePath(id), {}, signal);
-export const previewUrl = (id, side) => `/api/${picturePath(id)}/preview${queryString({ side })}`;
+const picturePath = (reference) => `pictures/${encodeURIComponent(reference)}`;
 
-export function thumbnailUrl(id, box) {
-  return `/api/${picturePath(id)}/thumbnail${queryString({ box: box?.join() })}`;
+export const describe = (reference, signal) => get(picturePath(reference), {}, signal);
+export const thumbnailUrl = (reference) => `/api/${picturePath(reference)}/thumbnail`;
+
+export function previewUrl(reference, region) {
+  return `/api/${picturePath(reference)}/preview${queryString({ region: region?.join() })}`;
 }
 
 /** Makes a signal for each new piece of work, and calls off the one before. */

@@ -1,47 +1,47 @@
-// Shows the view that the address asks for, and tells it when the index changes.
+// Shows the view that the address asks for, at the place where it was left.
+//
+// A view has a `node`, `show(state, place)`, its present `place`, `close()`, `onChange()` for when
+// the index has changed, and `onReturn()` for when the server answers again.
 
-import { current, followLinks } from "./address.js";
-import { get } from "./api.js";
+import { current, followLinks, ignoreSecondClicks, visit } from "./address.js";
 import { BrowseView } from "./browse.js";
 import { fill } from "./dom.js";
 import { DuplicatesView } from "./duplicates.js";
 import { listenForKeys } from "./keys.js";
 import { SearchView } from "./search.js";
 import { acceptUploads } from "./uploads.js";
-
-const POLL_MS = 2000; // about as often as an `add` commits
+import { watchIndex, withdrawOffer } from "./watch.js";
 
 let view = null;
-let status = null;
+let shownVisit = null;
+
+function rememberPlace() {
+  if (view) sessionStorage.setItem(shownVisit, JSON.stringify(view.place));
+}
 
 function route() {
+  rememberPlace();
+  shownVisit = visit();
   const state = current();
   const View = state.q ? SearchView : state.view === "duplicates" ? DuplicatesView : BrowseView;
   if (!(view instanceof View)) {
     view?.close();
+    withdrawOffer();
     view = new View();
     fill(document.querySelector("main"), view.node);
-    if (status) view.onStatus(status, false);
   }
   document.getElementById("to-browse").ariaCurrent = View === BrowseView ? "page" : null;
   document.getElementById("to-duplicates").ariaCurrent = View === DuplicatesView ? "page" : null;
-  view.show(state);
-}
-
-async function watchIndex() {
-  // If the server is away, the next thing that is asked of it says so.
-  const latest = document.hidden ? null : await get("status").catch(() => null);
-  if (latest && latest.version !== status?.version) {
-    view.onStatus(latest, status !== null);
-    status = latest;
-  }
-  setTimeout(watchIndex, POLL_MS);
+  view.show(state, JSON.parse(sessionStorage.getItem(shownVisit)));
 }
 
 document.getElementById("show-keys").onclick = () => document.getElementById("keys").showModal();
+history.scrollRestoration = "manual";
 addEventListener("popstate", route);
+addEventListener("pagehide", rememberPlace);
+ignoreSecondClicks();
 followLinks();
 listenForKeys();
 acceptUploads();
 route();
-watchIndex();
+watchIndex({ onChange: () => view.onChange(), onReturn: () => view.onReturn() });

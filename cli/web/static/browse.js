@@ -4,7 +4,7 @@ import { addressOf, note } from "./address.js";
 import { get, thumbnailUrl } from "./api.js";
 import { element, fill, notice, toast } from "./dom.js";
 import { folderChooser } from "./folders.js";
-import { badge } from "./pictures.js";
+import { mat } from "./pictures.js";
 import { count, nameOf, readable } from "./text.js";
 import { VirtualGrid } from "./virtual-grid.js";
 
@@ -16,23 +16,30 @@ export class BrowseView {
   #notice = element("div");
   #pages = new Map(); // by number; a page that is on its way is empty
   #under = null;
-  #offlineRoots = [];
+  #destination = null; // where the grid is to be, until the listing has come
   #grid = new VirtualGrid({
     paint: (link, place) => this.#paint(link, place),
-    onRest: () => note({ at: this.#grid.first }),
+    onRest: () => this.#destination === null && note({ at: this.#grid.first }),
   });
   node = element("section.browse", {}, this.#bar, this.#notice, this.#grid.node);
 
-  show({ under, at }) {
-    document.title = "Browse · steerdex";
-    this.#under = under;
-    this.#reload(Math.max(0, parseInt(at) || 0));
+  get place() {
+    return this.#destination ?? this.#grid.position;
   }
 
-  onStatus(status, hasChanged) {
-    this.#offlineRoots = status.roots.filter((root) => !root.online).map((root) => root.path);
-    if (hasChanged) this.#reload();
-    else this.#grid.repaint();
+  show({ under, at }, place) {
+    document.title = "Browse · steerdex";
+    this.#under = under;
+    this.#destination = place ?? Math.max(0, parseInt(at) || 0);
+    this.#reload();
+  }
+
+  onChange() {
+    this.#reload();
+  }
+
+  onReturn() {
+    this.#reload();
   }
 
   close() {
@@ -40,7 +47,7 @@ export class BrowseView {
     this.#grid.close();
   }
 
-  async #reload(first = null) {
+  async #reload() {
     const pages = (this.#pages = new Map());
     const { total, error } = await get("pictures", { under: this.#under, limit: "0" }).catch(
       (error) => ({ total: 0, error }),
@@ -53,8 +60,10 @@ export class BrowseView {
       element("span.hint", {}, "Click, drop or paste a picture to find others like it."),
     );
     const why = error?.message ?? "Run idx add FOLDER, and its pictures will appear here.";
-    fill(this.#notice, !total && notice("No pictures", why));
-    this.#grid.reset(total, first);
+    fill(this.#notice, !total && notice(error ? "Pictures cannot be listed" : "No pictures", why));
+    const place = this.#destination;
+    this.#destination = error ? this.place : null;
+    this.#grid.reset(total, place);
   }
 
   async #fetch(number) {
@@ -67,7 +76,7 @@ export class BrowseView {
       if (pages === this.#pages) this.#grid.repaint();
     } catch (error) {
       pages.delete(number);
-      toast(error.message);
+      if (error.status) toast(error.message); // a server that is away has a lasting message
     }
   }
 
@@ -76,18 +85,11 @@ export class BrowseView {
     if (!this.#pages.has(number)) this.#fetch(number);
     const picture = this.#pages.get(number)[place % PAGE];
     if (!picture) return;
-    const { id, path } = picture;
-    const isOffline = this.#offlineRoots.some((root) => lies(path, root));
-    const href = addressOf({ q: id, under: this.#under });
-    const shown = `${href} ${path} ${isOffline}`;
-    if (link.shown === shown) return;
-    Object.assign(link, { shown, href, title: readable(path) });
+    const { id, file, path } = picture;
+    const href = addressOf({ q: id, file, under: this.#under });
+    if (link.shown === href) return;
+    Object.assign(link, { shown: href, href, title: readable(path) });
     const image = element("img", { src: thumbnailUrl(id), alt: "", decoding: "async" });
-    const mat = element("span.mat", {}, image, isOffline && badge("offline"));
-    fill(link, mat, element("span.name", {}, nameOf(path)));
+    fill(link, mat(picture, image), element("span.name", {}, nameOf(path)));
   }
-}
-
-function lies(path, root) {
-  return path.startsWith(root) && /^$|^[/\\]/.test(path.slice(root.length));
 }

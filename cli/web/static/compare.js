@@ -5,8 +5,7 @@ import { get, latestOnly } from "./api.js";
 import { element, fill, iconButton } from "./dom.js";
 import { hitActions } from "./hit-actions.js";
 import { fills, wholeOf } from "./outlines.js";
-import { badge, large, pathText } from "./pictures.js";
-import { queryName } from "./query-panel.js";
+import { badge, large, largeQuery, pageLabel, pathText } from "./pictures.js";
 import { parseRegion } from "./region.js";
 import { nameOf, pixels } from "./text.js";
 
@@ -51,10 +50,10 @@ export async function showComparison({ query, hits }, place, state) {
     element(
       "div.pair",
       {},
-      figure({ ...query, box: parseRegion(state.region) }, queryName(query), badge("query")),
-      figure(hit, nameOf(hit.path), hit.offline && badge("offline")),
+      figure(largeQuery(query, parseRegion(state.region)), query, query.name, badge("query")),
+      figure(large(hit), hit, nameOf(hit.path), partLabel(hit), pathText(hit.path), onTheMap(hit)),
     ),
-    element("div.location", {}, pathText(hit.path), hitActions(hit)),
+    hitActions(hit),
     divergence,
   );
   if (!dialog.open) dialog.showModal();
@@ -62,7 +61,7 @@ export async function showComparison({ query, hits }, place, state) {
 
   const signal = nextSignal();
   try {
-    const values = { q: query.id, region: state.region, hit: hit.id, box: hit.box?.join() };
+    const values = { q: state.q, region: state.region, hit: hit.reference };
     fill(divergence, explanation(await get("explain", values, signal), state));
   } catch (error) {
     if (!signal.aborted) fill(divergence, element("p.hint", {}, error.message));
@@ -74,10 +73,22 @@ function legend(hit) {
   return isShown && " · the outline marks what it shares with the query";
 }
 
-function figure(picture, name, mark) {
+function partLabel({ box }) {
+  return box && element("span.figure", {}, `${box[2]} × ${box[3]} at ${box[0]}, ${box[1]}`);
+}
+
+function onTheMap({ map_box: place }) {
+  if (!place) return null;
+  const system = place.crs.includes("[") ? "" : ` ${place.crs}`; // without a code it is a page long
+  const bounds = place.bounds.map((it) => Number(it.toPrecision(9))).join(", ");
+  return element("code.path", { title: "Left, bottom, right and top on the map" }, bounds + system);
+}
+
+function figure(shown, picture, name, mark, ...lines) {
   const size = element("span.figure", {}, pixels(picture));
-  const words = element("figcaption.title", {}, element("span.name", {}, name), mark, size);
-  return element("figure", {}, element("div.mat", {}, large(picture)), words);
+  const title = [element("span.name", {}, name), pageLabel(picture), mark, size];
+  const words = element("figcaption", {}, element("div.title", {}, title), lines);
+  return element("figure", {}, shown, words);
 }
 
 function explanation({ divergence, channels, bands }, state) {

@@ -4,8 +4,9 @@ import { addressOf } from "./address.js";
 import { get, latestOnly } from "./api.js";
 import { element, fill, notice } from "./dom.js";
 import { withArrows } from "./keys.js";
-import { badge, caption, copyButton, small } from "./pictures.js";
+import { badge, copyButton, fileName, small } from "./pictures.js";
 import { count, fileSize, pixels, readable } from "./text.js";
+import { offerRefresh, withdrawOffer } from "./watch.js";
 
 const PAGE = 48; // groups
 
@@ -13,30 +14,42 @@ export class DuplicatesView {
   node = element("section.duplicates");
   #nextSignal = latestOnly();
   #address = {};
+  #hasFailed = false;
+  #destination = null; // the place to scroll to, until the groups have come
 
-  async show({ at, edited, under, against }) {
+  get place() {
+    return this.#destination ?? this.node.scrollTop;
+  }
+
+  async show({ at, edited, under, against }, place) {
     document.title = "Duplicates · steerdex";
     const signal = this.#nextSignal();
     const skip = Math.max(0, parseInt(at) || 0);
     const asked = { edited, under, against };
     this.#address = { view: "duplicates", ...asked, at: skip };
+    [this.#hasFailed, this.#destination] = [false, place ?? 0];
+    withdrawOffer();
     fill(
       this.node,
       notice("Looking for duplicates…", "A large collection takes a while the first time."),
     );
     try {
       fill(this.node, this.#page(await get("duplicates", { ...asked, skip, limit: PAGE }, signal)));
+      [this.node.scrollTop, this.#destination] = [this.#destination, null];
     } catch (error) {
-      if (!signal.aborted) fill(this.node, notice("Duplicates cannot be listed", error.message));
+      if (signal.aborted) return;
+      fill(this.node, notice("Duplicates cannot be listed", error.message));
+      this.#hasFailed = true;
     }
   }
 
   /** Grouping is slow, and an `add` changes the index every few seconds, so this only offers. */
-  onStatus(_, hasChanged) {
-    if (!hasChanged || this.node.querySelector(".refresh")) return;
-    const onclick = () => this.show(this.#address);
-    const again = element("button.link.refresh", { onclick }, "The index has changed. Look again");
-    this.node.firstChild.append(again);
+  onChange() {
+    offerRefresh("Look again", () => this.show(this.#address, this.place));
+  }
+
+  onReturn() {
+    if (this.#hasFailed) this.show(this.#address, this.place);
   }
 
   close() {
@@ -92,13 +105,13 @@ function group({ exact, count: total, files }, number) {
 }
 
 function card(file) {
-  const [name] = caption(file.path);
+  const only = file.kind === "same" ? "same" : "copy";
   const folder = element("span.folder", {}, readable(file.folder));
   const link = element(
     "a",
-    { href: addressOf({ q: file.id, only: file.kind === "same" ? "same" : "copy" }), title: readable(file.path) },
+    { href: addressOf({ q: file.id, file: file.file, only }), title: readable(file.path) },
     small(file),
-    element("span.line", {}, name, badge(file.kind)),
+    element("span.line", {}, fileName(file.path), badge(file.kind)),
     folder,
     element("span.figure", {}, `${pixels(file)} · ${fileSize(file.size)}`),
   );

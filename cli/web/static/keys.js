@@ -14,8 +14,10 @@ export function listenForKeys() {
     const found =
       event.target.closest(".card")?.querySelector(control) ??
       scope.querySelector(`${control}:not(.card *, dialog:not([open]) *)`);
-    if (found) found.click();
-    else if (event.key.startsWith("Arrow") && !event.target.closest(".card")) {
+    if (found) {
+      // A key that is held down would mark one hit after another.
+      if (!event.repeat || event.key.startsWith("Arrow")) found.click();
+    } else if (event.key.startsWith("Arrow") && !event.target.closest(".card")) {
       const tabStop = scope.querySelector('.card > a[tabindex="0"]');
       if (!tabStop) return;
       tabStop.focus();

@@ -1,11 +1,26 @@
 // The ways in which several views show a picture.
 
-import { previewUrl, thumbnailUrl } from "./api.js";
+import { previewUrl, referenceTo, thumbnailUrl } from "./api.js";
 import { element, iconButton, toast } from "./dom.js";
 import { cornersOf, isSmall, outlineIn, wholeOf } from "./outlines.js";
-import { folderOf, nameOf, readable } from "./text.js";
+import { nameOf, readable } from "./text.js";
 
 export const badge = (kind) => element("span.badge", { "data-kind": kind }, kind);
+
+/** The ground that a picture lies on. It says which one that is, so that it can be watched. */
+export function mat({ id, file, offline }, ...children) {
+  const node = element("span.mat", { "data-id": id, "data-file": file }, ...children);
+  return showState(node, offline ? "offline" : null);
+}
+
+/** The state is "offline", "removed" or null. */
+export function showState(node, state) {
+  if ((node.dataset.state || null) === state) return node;
+  node.dataset.state = state ?? "";
+  node.querySelector(":scope > .badge")?.remove();
+  if (state) node.append(badge(state));
+  return node;
+}
 
 /** Images of the `view` of an original, as large as their mat allows, with a part outlined. */
 function framed(view, urls, corners) {
@@ -15,30 +30,49 @@ function framed(view, urls, corners) {
   return frame;
 }
 
+const coarse = (part) => [thumbnailUrl(referenceTo(part))];
+
 /** The thumbnail shows at once, and the sharp picture covers it when it has been read. */
-export function large(picture) {
-  const urls = [thumbnailUrl(picture.id), previewUrl(picture.id)];
-  return framed(wholeOf(picture), urls, cornersOf(picture));
-}
+const sharp = (part) => [...coarse(part), previewUrl(referenceTo(part))];
 
-/** The whole with a large part outlined, or a small part with the whole in its corner. */
-export function small(picture) {
-  const { id, box, offline } = picture;
+/** Just this picture, page or tile, whose own size `part` has. */
+export const plain = (part, corners = null) => framed(wholeOf(part), sharp(part), corners);
+
+/** The whole with its part outlined, or the part with the whole in its corner. */
+function located(picture, urlsOf, isEnlarged) {
   const corners = cornersOf(picture);
-  const whole = framed(wholeOf(picture), [thumbnailUrl(id)], corners);
-  const shown =
-    box && isSmall(corners, picture)
-      ? [framed(box, [thumbnailUrl(id, box)], corners), element("span.inset", {}, whole)]
-      : whole;
-  return element("span.mat", {}, shown, offline && badge("offline"));
+  const whole = (urls) => framed(wholeOf(picture), urls({ ...picture, box: null }), corners);
+  if (!isEnlarged) return mat(picture, whole(urlsOf));
+  const inset = element("span.inset", {}, whole(coarse));
+  return mat(picture, framed(picture.box, urlsOf(picture), corners), inset);
 }
 
-export function caption(path) {
-  return [
-    element("span.name", {}, nameOf(path)),
-    element("span.folder", {}, nameOf(folderOf(path))),
-  ];
+const hasSmallPart = (picture) => picture.box && isSmall(cornersOf(picture), picture);
+
+export const small = (picture) => located(picture, coarse, hasSmallPart(picture));
+
+/** A large outline may reach beyond the box, so the whole is shown for it. */
+export const large = (hit) => located(hit, sharp, hit.outline ? hasSmallPart(hit) : hit.box);
+
+/** The query with its region outlined, or a small region with the query in its corner. */
+export function largeQuery(query, region) {
+  const corners = cornersOf({ box: region });
+  const whole = plain(query, corners);
+  if (!region || !isSmall(corners, query)) return mat(query.watched, whole);
+  const part = framed(region, [previewUrl(referenceTo(query), region)]);
+  return mat(query.watched, part, element("span.inset", {}, whole));
 }
+
+/** Lays a node over the box [x, y, w, h] of the picture whose frame it is in. */
+export function placeBox(node, [x, y, w, h], { width, height }) {
+  const shares = { left: x / width, top: y / height, width: w / width, height: h / height };
+  for (const [name, share] of Object.entries(shares)) node.style[name] = `${100 * share}%`;
+  return node;
+}
+
+export const pageLabel = ({ page }) => page && element("span.figure.page", {}, `page ${page}`);
+
+export const fileName = (path) => element("span.name", {}, nameOf(path));
 
 export const pathText = (path) => element("code.path", {}, readable(path));
 

@@ -1,10 +1,10 @@
 // What is searched for: the picture, its region, the switches and the examples.
 
 import { changed, current, go } from "./address.js";
-import { thumbnailUrl } from "./api.js";
+import { describe, referenceTo, thumbnailUrl } from "./api.js";
 import { element, icon } from "./dom.js";
 import { folderChooser } from "./folders.js";
-import { badge, copyButton } from "./pictures.js";
+import { copyButton, mat, pageLabel } from "./pictures.js";
 import { parseRegion, regionPicker } from "./region.js";
 import { nameOf, pixels, readable } from "./text.js";
 
@@ -13,36 +13,40 @@ const MATCHES = { "": "All", close: "Close", same: "Same", copy: "Copies" };
 const change = (changes) => go(changed({ ...changes, hit: null }));
 
 /** Make a picture an example of the kind "like" or "unlike", or with null, of neither. */
-export function mark(id, kind) {
+export function mark(reference, kind) {
   const state = current();
-  const list = (name) => [...state[name].filter((it) => it !== id), name === kind && id];
+  const others = (name) => state[name].filter((it) => it !== reference);
+  const list = (name) => [...others(name), name === kind && reference];
   change({ like: list("like"), unlike: list("unlike") });
 }
 
-export const queryName = ({ files }) => (files.length ? nameOf(files[0].path) : "Uploaded picture");
+/** What the API knows of the query, with its `name`, the `path` of the file that was meant, and
+ * what its mat is to watch. */
+export async function describeQuery({ q, file }, signal) {
+  const query = await describe(q, signal);
+  const { files } = query;
+  if (!files.length)
+    return { ...query, name: readable(query.name) || "Uploaded picture", watched: {} };
+  const own = files.find((it) => it.file === file) ?? files.find((it) => !it.offline) ?? files[0];
+  return { ...query, name: nameOf(own.path), path: own.path, watched: own };
+}
 
 export function queryPanel(query, state) {
+  const { name, path, files } = query;
   const region = parseRegion(state.region);
-  const [file] = query.files;
-  const isOffline = file && query.files.every((it) => it.offline);
-  const whole = element(
-    "button.link",
-    { onclick: () => change({ region: null }) },
-    "Use the whole picture",
-  );
+  const isOffline = path && files.every((it) => it.offline);
   return [
     regionPicker(query, region, (box) => change({ region: box?.join() })),
     element(
       "div.title",
       {},
-      element("h2.name", { title: file && readable(file.path) }, queryName(query)),
-      isOffline && badge("offline"),
+      element("h2.name", { title: path ? readable(path) : name }, name),
+      pageLabel(query),
       element("span.figure", {}, pixels(query)),
-      file && copyButton(file.path),
+      path && copyButton(path),
     ),
-    region
-      ? element("p.hint", {}, `Region of ${region[2]} × ${region[3]}. `, whole)
-      : element("p.hint", {}, "Drag a rectangle to search with a part."),
+    query.box && partHint(query),
+    regionHint(region, query.box ? "part" : "picture"),
     isOffline &&
       element("p.hint", {}, "Its file is out of reach, so regions and rotation use its thumbnail."),
     element(
@@ -51,10 +55,28 @@ export function queryPanel(query, state) {
       toggle("Any rotation", "any_rotation", "r", state),
       toggle("Ignore colour", "ignore_color", "c", state),
       toggle("One per folder", "one_per_folder", "1", state),
+      toggle("All places", "all_places", "a", state),
     ),
     examples("More like", state.like, "like"),
     examples("Less like", state.unlike, "unlike"),
   ];
+}
+
+function partHint(query) {
+  const onclick = () => change({ q: referenceTo({ ...query, box: null }), region: null });
+  const whole = element("button.link", { onclick }, "Use the whole picture");
+  return element("p.hint", {}, `The part at ${query.box[0]}, ${query.box[1]}. `, whole);
+}
+
+function regionHint(region, noun) {
+  if (!region) {
+    // A finger that starts upward or downward scrolls the page.
+    const how = matchMedia("(pointer: coarse)").matches ? ", starting sideways," : "";
+    return element("p.hint", {}, `Drag a rectangle${how} to search with a region.`);
+  }
+  const attributes = { onclick: () => change({ region: null }), "data-key": "escape" };
+  const whole = element("button.link", attributes, `Use the whole ${noun}`);
+  return element("p.hint", {}, `Region of ${region[2]} × ${region[3]}. `, whole);
 }
 
 export function filters(state) {
@@ -80,14 +102,21 @@ function toggle(label, name, key, state) {
   return element("label", {}, input, label);
 }
 
-function examples(heading, ids, kind) {
-  const example = (id) =>
+function examples(heading, references, kind) {
+  const example = (reference) =>
     element(
       "button.example",
-      { onclick: () => mark(id, null), title: "Remove", "aria-label": `Remove this ${kind}` },
-      element("img", { src: thumbnailUrl(id), alt: "" }),
+      {
+        onclick: () => mark(reference, null),
+        title: "Remove",
+        "aria-label": `Remove this ${kind}`,
+      },
+      mat(
+        { id: reference.split("_")[0] },
+        element("img", { src: thumbnailUrl(reference), alt: "" }),
+      ),
       icon("close"),
     );
   const title = element("h3", {}, heading);
-  return ids.length && element(`div.examples.${kind}`, {}, title, ids.map(example));
+  return references.length && element(`div.examples.${kind}`, {}, title, references.map(example));
 }

@@ -1,10 +1,10 @@
 // The query's picture, on which a region is chosen by pointer or by keys.
 
 import { clamp, element } from "./dom.js";
-import { large } from "./pictures.js";
+import { mat, placeBox, plain } from "./pictures.js";
 
 const SMALLEST = 16; // pixels of the original: the index describes nothing narrower
-const SHORTEST_DRAG = 6; // pixels on the screen; less is a click
+const SHORTEST_DRAG = 6; // pixels on the screen; less either way is a click or a swipe
 const KEY_STEP = 0.05; // of the picture's side
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -12,10 +12,10 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 export function regionPicker(picture, chosen, onChoose) {
   const { width, height } = picture;
   const outline = element("span.box");
-  const frame = large(picture);
+  const frame = plain(picture);
   frame.append(outline);
   const node = element(
-    "div.mat.picker",
+    "div.picker",
     {
       tabindex: 0,
       role: "application",
@@ -23,7 +23,7 @@ export function regionPicker(picture, chosen, onChoose) {
       "data-key": "q",
       onclick: () => node.focus(),
     },
-    frame,
+    mat(picture.watched, frame),
   );
   let region;
   let anchor = null;
@@ -44,7 +44,7 @@ export function regionPicker(picture, chosen, onChoose) {
 
   const isDrag = (event) =>
     anchor &&
-    Math.hypot(event.clientX - anchor.clientX, event.clientY - anchor.clientY) >= SHORTEST_DRAG;
+    ["clientX", "clientY"].every((axis) => Math.abs(event[axis] - anchor[axis]) >= SHORTEST_DRAG);
 
   node.addEventListener("pointerdown", (event) => {
     if (event.button) return;
@@ -83,11 +83,6 @@ export function regionPicker(picture, chosen, onChoose) {
 
   draw(chosen);
   return node;
-}
-
-function placeBox(node, [x, y, w, h], { width, height }) {
-  const shares = { left: x / width, top: y / height, width: w / width, height: h / height };
-  for (const [name, share] of Object.entries(shares)) node.style[name] = `${100 * share}%`;
 }
 
 function within(box, { width, height }) {

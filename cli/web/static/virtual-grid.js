@@ -32,7 +32,7 @@ export class VirtualGrid {
   #scrolledAt = 0;
   #tabStop = 0;
   #restTimer;
-  #observer = new ResizeObserver(() => this.#layOut(this.first));
+  #observer = new ResizeObserver(() => this.#layOut());
 
   /** `paint(cell, place)` fills a link. `onRest()` is called when scrolling has stopped. */
   constructor({ paint, onRest }) {
@@ -48,10 +48,15 @@ export class VirtualGrid {
     return Math.round(this.#offset / this.#rowHeight) * this.#columns;
   }
 
-  /** Change the length and paint every cell again. With `first`, scroll to that place. */
-  reset(total, first = null) {
+  /** As `first`, and exact: a part of a row counts as that part of its pictures. */
+  get position() {
+    return (this.#offset / this.#rowHeight) * this.#columns;
+  }
+
+  /** Change the length and paint every cell again. With `position`, scroll there. */
+  reset(total, position = null) {
     this.#total = total;
-    this.#layOut(first);
+    this.#layOut(position);
     this.repaint();
   }
 
@@ -72,17 +77,16 @@ export class VirtualGrid {
     return Math.ceil(this.#total / this.#columns) * this.#rowHeight;
   }
 
-  #layOut(first) {
-    const [width, before] = [this.#track.clientWidth, this.#rowHeight];
+  #layOut(position = null) {
+    this.#catchUp();
+    position ??= this.position;
+    const width = this.#track.clientWidth;
     const narrowest = width < PHONE ? NARROWEST_CELL_ON_A_PHONE : NARROWEST_CELL;
-    const [offset, wasFirst] = [this.#offset, this.first];
     this.#columns = Math.max(1, Math.floor(width / narrowest));
     this.#rowHeight = Math.floor(width / this.#columns) + CAPTION;
     this.#track.style.height = `${Math.min(this.#height, TALLEST_TRACK)}px`;
     this.#track.style.setProperty("--cell", `${this.#rowHeight - CAPTION}px`);
-    first ??= wasFirst;
-    const stays = first === wasFirst && this.#rowHeight === before && first === this.first;
-    this.#scrollTo(stays ? offset : this.#topOf(first));
+    this.#scrollTo(Math.round((position / this.#columns) * this.#rowHeight));
   }
 
   #topOf(place) {
@@ -104,16 +108,22 @@ export class VirtualGrid {
     this.#render();
   }
 
-  #onScroll() {
+  /** A scroll is announced a frame late, and must not be undone meanwhile. Gives its length. */
+  #catchUp() {
     const top = this.node.scrollTop;
     const isAtAnEnd = top <= 0 || top + this.node.clientHeight >= TALLEST_TRACK;
     const moved = Math.abs(top - this.#scrollTop);
     if (moved > JUMP || isAtAnEnd) this.#shift = this.#shiftAt(top, TALLEST_TRACK);
     this.#scrollTop = top;
-    this.#render(moved > FLYING * (performance.now() - this.#scrolledAt));
+    return moved;
+  }
+
+  #onScroll() {
+    this.#render(this.#catchUp() > FLYING * (performance.now() - this.#scrolledAt));
     this.#scrolledAt = performance.now();
     clearTimeout(this.#restTimer);
     this.#restTimer = setTimeout(() => {
+      if (this.#catchUp()) return; // it has moved again, and another rest will follow
       this.#scrollTo(this.#offset);
       this.onRest();
     }, REST_MS);
