@@ -1,24 +1,38 @@
 """Learn what good frames look like, then judge others."""
 
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from itertools import count
 
 import numpy as np
-from scipy import ndimage
 
-from steerdex.analysis.defects.frames import Bands, Frame, opened, path_of
+from steerdex.analysis.defects.batches import in_batches
+from steerdex.analysis.defects.frames import (
+    Bands,
+    Frame,
+    Pixels,
+    path_of,
+    read_or_skip,
+    read_pixels,
+)
+from steerdex.analysis.defects.good import GoodFrames
+from steerdex.analysis.defects.model import Model
+from steerdex.analysis.defects.relatives import relatives_of
+from steerdex.analysis.defects.thresholds import suspects_among, threshold_of
 from steerdex.analysis.defects.verdicts import Verdict, verdict_of
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Progress, Skipped
-from steerdex.collection.search.queries import pictures_in
-from steerdex.store.errors import PictureError, UsageError
+from steerdex.indexer.cells import cell_grids
+from steerdex.store.errors import PictureError
 
-_SIDE, _CELL, _KEPT = 256, 8, 4096
+_PASSES = 3  # over the good frames: to read them, to find suspects, and to learn from the rest
 
 
 class Inspector:
-    """Knows a product from its good frames."""
+    """Knows one product from its good frames. Several threads may judge with it at once.
+
+    `skipped` lists the good files that could not be read, and `suspects` those that were left
+    out because they look bad themselves.
+    """
 
     def __init__(
         self,
@@ -26,63 +40,56 @@ class Inspector:
         bands: Bands = None,
         progress: Progress | None = None,
     ) -> None:
-        frames = pictures_in(good) if isinstance(good, str | os.PathLike) else good
-        self._bands = bands
-        self.skipped: list[Skipped] = []
-        self.suspects: list[Path] = []
-        grids = []
-        for done, frame in enumerate(frames, 1):
-            try:
-                grids.append(self._cells(frame)[0])
-            except PictureError as error:
-                self.skipped.append(_skipped(frame, error))
-            if progress:
-                progress(done, len(frames))
-        if len(grids) < 2:
-            raise UsageError(f"at least 2 good frames are needed, not {len(grids)}; add more")
-        cells = np.concatenate([it.reshape(-1, it.shape[2]) for it in grids])
-        kept = np.random.default_rng(0).permutation(len(cells))[:_KEPT]
-        self._spread = cells.std(axis=0) + 0.01
-        self._bank, owners = cells[kept] / self._spread, kept // (_SIDE // _CELL) ** 2
-        scores = [self._heat(it, owners != at).max() for at, it in enumerate(grids)]
-        self._threshold = max(np.quantile(scores, 0.95), 1e-3)
+        """`good` is a folder, or frames: paths, bytes, Pillow images or arrays."""
+        source, steps = GoodFrames(good, bands), count(1)
+        report, total = progress or (lambda done, total: None), _PASSES * source.count
+
+        def step() -> None:
+            report(next(steps), total)
+
+        frames = source.read(step)
+        # Frames of a rare kind may vouch for each other here, so only the frame itself sits out.
+        alone = np.eye(len(frames), dtype=bool)
+        suspects = suspects_among(
+            Model([it.grids for it in frames], alone, step, rough=True).scores
+        )
+        self.suspects = [path for at in suspects if (path := frames[at].path)]
+        self.skipped = source.skipped
+        frames = [it for at, it in enumerate(frames) if at not in suspects]
+        grids = [it.grids for it in frames]
+        self._bands, self._framing = bands, source.framing
+        self._model = Model(grids, relatives_of(grids), step)
+        self._threshold = threshold_of(self._model.scores)
+        self._good_heats = dict(zip((it.digest for it in frames), self._model.heats, strict=True))
+        report(total, total)
 
     def judge(self, frame: Frame) -> Verdict:
+        """One of the good frames is judged by the others. Raises `PictureError` if unreadable."""
         try:
-            return self._judge(frame)
+            pixels = read_pixels(frame, self._bands)
         except PictureError as error:
             raise type(error)(f"cannot use {path_of(frame) or 'the frame'}: {error}") from error
+        return self._verdict(pixels, frame)
 
     def judge_all(
         self, frames: Sequence[Frame], progress: Progress | None = None
     ) -> Iterator[Verdict | Skipped]:
-        for done, frame in enumerate(frames, 1):
-            try:
-                yield self._judge(frame)
-            except PictureError as error:
-                yield _skipped(frame, error)
+        """In the frames' order, on every core. A file that cannot be read gives a `Skipped`."""
+
+        def judge(frame: Frame) -> Verdict | Skipped:
+            found = read_or_skip(frame, self._bands)
+            return found if isinstance(found, Skipped) else self._verdict(found, frame)
+
+        for done, outcome in enumerate(in_batches(judge, frames), 1):
             if progress:
                 progress(done, len(frames))
+            yield outcome
 
-    def _judge(self, frame: Frame) -> Verdict:
-        cells, size = self._cells(frame)
-        return verdict_of(self._heat(cells, slice(None)) / self._threshold, size, path_of(frame))
-
-    def _cells(self, frame: Frame) -> tuple[np.ndarray, tuple[int, int]]:
-        with opened(frame, self._bands) as picture:
-            luma = np.asarray(picture.image.convert("L").resize((_SIDE, _SIDE)), np.float32)
-        orders = (0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0)
-        maps = np.abs([ndimage.gaussian_filter(luma, s, it) for s in (1, 2) for it in orders])
-        cells = maps.reshape(len(maps), -1, _CELL, _SIDE // _CELL, _CELL).mean(axis=(2, 4))
-        return np.log(cells + 0.5).transpose(1, 2, 0), picture.size
-
-    def _heat(self, grid: np.ndarray, usable: np.ndarray | slice) -> np.ndarray:
-        cells, bank = grid / self._spread, self._bank[usable]
-        squares = (np.square(bank).sum(1) - 2 * cells @ bank.T).min(2) + np.square(cells).sum(2)
-        return ndimage.uniform_filter(np.sqrt(squares.clip(0)), 3)
-
-
-def _skipped(frame: Frame, error: PictureError) -> Skipped:
-    if (path := path_of(frame)) is None:
-        raise error
-    return Skipped(path, str(error))
+    def _verdict(self, pixels: Pixels, frame: Frame) -> Verdict:
+        heat = self._good_heats.get(pixels.digest())
+        if heat is None:
+            shapes, levels = self._framing.shapes(pixels.size), self._framing.levels
+            heats = [self._model.heat(cell_grids(pixels.values, it, levels)) for it in shapes]
+            # The right scale suits the whole frame. The lowest peak might only have lost a defect.
+            heat = min(heats, key=lambda it: float(it.mean()))
+        return verdict_of(heat / self._threshold, pixels.size, path_of(frame))

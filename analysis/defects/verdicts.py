@@ -8,7 +8,7 @@ import numpy as np
 from steerdex.store.records import Box
 
 # The box holds what is joined to the peak, and at least this far up from the usual heat to it.
-_BOX_LEVEL = 0.6
+_BOX_LEVEL = 0.5
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,10 @@ class Verdict:
 
 
 def verdict_of(heat: np.ndarray, size: tuple[int, int], path: Path | None) -> Verdict:
-    score = float(heat.max())
-    return Verdict(path, score, score > 1, _box_of(heat, size), size, heat)
+    """`heat` has even sides. Half as fine a grid is kept, since there may be many verdicts."""
+    score, rows = float(heat.max()), np.maximum(heat[::2], heat[1::2])
+    kept = np.maximum(rows[:, ::2], rows[:, 1::2])
+    return Verdict(path, score, score > 1, _box_of(heat, size), size, kept)
 
 
 def _box_of(heat: np.ndarray, size: tuple[int, int]) -> Box:

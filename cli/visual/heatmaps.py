@@ -36,7 +36,7 @@ def draw_heat(picture: Image.Image, verdict: Verdict) -> Image.Image:
     corners = placed(corners_of(verdict.box), Box(0, 0, *verdict.size), picture.size)
     width = max(1, round(_LINE_SHARE * max(picture.size)))
     # The line lies outside the box where it can, so as not to hide a small defect.
-    edges = np.clip(corners[::2] + [[-width], [width]], 0, np.subtract(picture.size, 1))
+    edges = np.clip(corners[::2] + np.array([[-width], [width]]), 0, np.subtract(picture.size, 1))
     colour = _UNUSUAL_LINE if verdict.unusual else _USUAL_LINE
     ImageDraw.Draw(drawn).rectangle(edges.ravel().tolist(), outline=colour, width=width)
     return drawn

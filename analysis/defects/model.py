@@ -1,0 +1,52 @@
+"""What is learned from the good frames' cells, and the heat that it gives another frame's."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from steerdex.analysis.defects.banks import Bank
+from steerdex.analysis.defects.batches import in_batches
+from steerdex.analysis.defects.places import Places
+from steerdex.indexer.cells import Grids, resized
+from steerdex.native.threads import in_parallel
+
+
+class Model:
+    """A bank and its places for each size of cell. Heat is on the finest grid."""
+
+    def __init__(
+        self,
+        good: Sequence[Grids],
+        relatives: np.ndarray,
+        step: Callable[[], None],
+        *,
+        rough: bool = False,
+    ) -> None:
+        """Each good frame is tried without its relatives, which gives `heats` and `scores`.
+
+        `step` is called after each.
+        """
+        self._banks = in_parallel(lambda it: Bank(it, rough=rough), list(zip(*good, strict=True)))
+
+        def try_out(frame: int) -> list[np.ndarray]:
+            pairs = zip(self._banks, good[frame], strict=True)
+            return [bank.distances(grid, relatives[frame]) for bank, grid in pairs]
+
+        distances = []
+        for found in in_batches(try_out, range(len(good))):
+            distances.append(found)
+            step()
+        by_size = list(zip(*distances, strict=True))
+        self._places = in_parallel(lambda it: Places(it, relatives), by_size)
+        by_frame = list(zip(*(it.good_excesses for it in self._places), strict=True))
+        self.heats = in_parallel(_joined, by_frame)
+        self.scores = np.array([it.max() for it in self.heats])
+
+    def heat(self, grids: Grids) -> np.ndarray:
+        parts = zip(self._banks, self._places, grids, strict=True)
+        return _joined([places.excess(bank.distances(grid)) for bank, places, grid in parts])
+
+
+def _joined(excesses: Sequence[np.ndarray]) -> np.ndarray:
+    """A defect shows in several sizes of cell at once, and noise seldom does."""
+    return np.linalg.norm([resized(it, excesses[0].shape) for it in excesses], axis=0)
