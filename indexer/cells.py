@@ -22,6 +22,8 @@ _FAINTEST = 0.5  # grey levels: weaker detail is all alike
 _DARKEST = 16  # grey levels: darker places have less and less of a colour
 # These bring brightness and colour to about the spread of the energies.
 _TONE_WEIGHTS = np.float32([4, 12, 12])[:, None, None]
+# A whole frame's detail changes with focus and noise, but also with a wrong surface.
+_FOCUS_SHARE = 0.5
 _SURROUNDINGS = 15  # cells across
 # A whole frame's brightness is the lamp's doing. Its colour mostly is, but may be the wrong paint.
 _LAMP_SHARES = np.float32([1, 0.8, 0.8])[:, None, None]
@@ -67,14 +69,23 @@ def _energies(ladder: Ladder, level: int, brightness: float) -> np.ndarray:
 
 def _grid(energies: np.ndarray, tones: np.ndarray) -> np.ndarray:
     # The second root keeps strong detail from varying far more than weak detail does.
-    return np.concatenate([np.sqrt(np.sqrt(_smoothed(energies)) + _FAINTEST), tones])
+    strengths = np.sqrt(np.sqrt(_smoothed(energies)) + _FAINTEST)
+    strengths -= _FOCUS_SHARE * strengths.mean(axis=(1, 2), keepdims=True)
+    return np.concatenate([strengths, tones])
 
 
 def _tones(colours: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     red, green, blue = _smoothed(np.array([resized(it, shape) for it in colours]))
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     lit = luma + _DARKEST
-    return np.array([np.log(lit), (blue - luma) / lit, (red - luma) / lit]) * _TONE_WEIGHTS
+    return np.array([_level(np.log(lit)), (blue - luma) / lit, (red - luma) / lit]) * _TONE_WEIGHTS
+
+
+def _level(plane: np.ndarray) -> np.ndarray:
+    """Without its slope, which is light that falls from one side."""
+    y, x = (np.linspace(-1, 1, count, dtype=np.float32) for count in plane.shape)
+    down, across = plane.mean(axis=1) @ y / (y @ y), plane.mean(axis=0) @ x / (x @ x)
+    return plane - down * y[:, None] - across * x
 
 
 def _halved(planes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Read a frame, wherever it comes from."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,7 +51,9 @@ def read_pixels(frame: Frame, bands: Bands) -> Pixels:
     with opened(frame, bands, LARGEST_SIDE) as picture:
         if min(picture.size) < SMALLEST_PART:
             raise PictureError(f"narrower than {SMALLEST_PART} pixels")
-        return Pixels(pixels_of(picture, Box(0, 0, *picture.size), LARGEST_SIDE), picture.size)
+        longest = LARGEST_SIDE * math.sqrt(max(picture.size) / min(picture.size))
+        values = pixels_of(picture, Box(0, 0, *picture.size), math.ceil(longest / 2))
+        return Pixels(values, picture.size)
 
 
 def read_or_skip(frame: Frame, bands: Bands) -> Pixels | Skipped:

@@ -20,9 +20,7 @@ from steerdex.store.errors import UsageError
 
 FEWEST_FRAMES = 2  # one to try, and one to try it against
 _MOST_FRAMES = 400
-_MOST_PIXELS = (
-    60_000_000  # of all frames at their working size. Learning holds about 10 bytes each.
-)
+_MOST_PIXELS = 50_000_000  # at the working size. Learning holds about 10 bytes for each.
 _MEASURED = 15  # frames, whose sizes set the framing
 
 

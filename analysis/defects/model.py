@@ -3,12 +3,16 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy import ndimage
 
 from steerdex.analysis.defects.banks import Bank
 from steerdex.analysis.defects.batches import in_batches
 from steerdex.analysis.defects.places import Places
 from steerdex.indexer.cells import Grids, resized
 from steerdex.native.threads import in_parallel
+
+_SMEAR = 3  # of the largest cells, on each side of a defect
+_TINY = 1e-9
 
 
 class Model:
@@ -48,5 +52,14 @@ class Model:
 
 
 def _joined(excesses: Sequence[np.ndarray]) -> np.ndarray:
-    """A defect shows in several sizes of cell at once, and noise seldom does."""
-    return np.linalg.norm([resized(it, excesses[0].shape) for it in excesses], axis=0)
+    """All sizes of cell say how odd a place is, since noise seldom shows in several at once.
+
+    Large cells smear a small defect, so the small ones say where within the smear it is.
+    """
+    shape = excesses[0].shape
+    squares = np.square([resized(it, shape) for it in excesses])
+    fineness = np.float32([len(it) / shape[0] for it in excesses])[:, None, None]
+    heat, fine = np.sqrt(squares.sum(axis=0)), np.sqrt((squares * fineness**2).sum(axis=0))
+    nearby = ndimage.maximum_filter(fine, 2 * round(_SMEAR / fineness.min()) + 1)
+    sharp = heat * fine / (nearby + _TINY)
+    return sharp * (heat.max() / (sharp.max() + _TINY))

@@ -8,7 +8,7 @@ import numpy as np
 from steerdex.store.records import Box
 
 # The box holds what is joined to the peak, and at least this far up from the usual heat to it.
-_BOX_LEVEL = 0.5
+_BOX_LEVEL = 0.25
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def verdict_of(heat: np.ndarray, size: tuple[int, int], path: Path | None) -> Ve
 
 
 def _box_of(heat: np.ndarray, size: tuple[int, int]) -> Box:
-    from scipy import ndimage
+    from scipy import ndimage  # `Verdict` is public, and must be quick to import
 
     peak, usual = heat.max(), min(np.median(heat), 1)
     regions, _ = ndimage.label(

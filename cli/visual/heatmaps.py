@@ -15,12 +15,13 @@ from steerdex.cli.visual.sheets import is_sheet, write_sheet
 
 # The tint at each heat, as RGBA. It is the same for all frames, and leaps at the threshold of 1.
 _TINTS = {
-    0.7: (40, 110, 255, 0),
-    0.99: (40, 110, 255, 100),
-    1.0: (255, 214, 10, 110),
-    1.5: (255, 30, 30, 130),
+    0.5: (40, 110, 255, 0),
+    0.99: (40, 110, 255, 110),
+    1.0: (255, 214, 10, 100),
+    3.0: (255, 30, 30, 110),
+    20.0: (200, 0, 255, 120),
 }
-_UNUSUAL_LINE, _USUAL_LINE = "#ff1e1e", "#286eff"
+_UNUSUAL_LINE, _USUAL_LINE, _RIM = "#ff1e1e", "#286eff", "white"
 _LINE_SHARE = 1 / 300  # of the picture's longer side
 _LONGEST_SIDE = 2048  # pixels: a larger frame is drawn smaller
 _LONGEST_STEM = 200  # bytes: file systems allow 255 for the whole name
@@ -36,9 +37,12 @@ def draw_heat(picture: Image.Image, verdict: Verdict) -> Image.Image:
     corners = placed(corners_of(verdict.box), Box(0, 0, *verdict.size), picture.size)
     width = max(1, round(_LINE_SHARE * max(picture.size)))
     # The line lies outside the box where it can, so as not to hide a small defect.
-    edges = np.clip(corners[::2] + np.array([[-width], [width]]), 0, np.subtract(picture.size, 1))
-    colour = _UNUSUAL_LINE if verdict.unusual else _USUAL_LINE
-    ImageDraw.Draw(drawn).rectangle(edges.ravel().tolist(), outline=colour, width=width)
+    for colour, gap in (
+        (_RIM, 2 * width),
+        (_UNUSUAL_LINE if verdict.unusual else _USUAL_LINE, width),
+    ):
+        edges = np.clip([corners[0] - gap, corners[2] + gap], 0, np.subtract(picture.size, 1))
+        ImageDraw.Draw(drawn).rectangle(edges.round().ravel().tolist(), outline=colour, width=width)
     return drawn
 
 
