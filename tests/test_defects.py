@@ -215,7 +215,7 @@ def test_heat_maps_replace_only_earlier_ones(inspector):
     before = users.read_bytes()
     first, second = ([*map(Heatmaps("heat", "good").write, verdicts)] for _ in range(2))
     assert first == second
-    assert len({it.name.casefold() for it in Path("heat").iterdir()}) == 5
+    assert len({it.name.casefold() for it in first}) == len(paths)
     assert users.read_bytes() == before
 
 

@@ -28,7 +28,7 @@ class Model:
     ) -> None:
         """Each good frame is tried without its relatives, which gives `heats` and `scores`.
 
-        `step` is called after each.
+        `step` is called after each. A `rough` model learns little from a few bad frames.
         """
         self._banks = in_parallel(lambda it: Bank(it, rough=rough), list(zip(*good, strict=True)))
 
@@ -41,7 +41,7 @@ class Model:
             distances.append(found)
             step()
         by_size = list(zip(*distances, strict=True))
-        self._places = in_parallel(lambda it: Places(it, relatives), by_size)
+        self._places = in_parallel(lambda it: Places(it, relatives, rough=rough), by_size)
         by_frame = list(zip(*(it.good_excesses for it in self._places), strict=True))
         self.heats = in_parallel(_joined, by_frame)
         self.scores = np.array([it.max() for it in self.heats])

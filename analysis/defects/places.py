@@ -14,6 +14,7 @@ from steerdex.indexer.cells import resized
 _CELL_BLUR, _PLACE_BLUR = 0.6, 0.7  # in cells
 # A new batch or lamp moves all of a frame's cells. Up to this factor, that is no defect.
 _MOST_DRIFT = 1.5
+_ROUGH_SHARE = 0.85  # of the frames
 _PRIOR_FRAMES = 2  # a place starts with this many frames that are like the average place
 # Of the mean spread: a place may be calm by chance, as where no part has yet lain.
 _CALMEST = 0.85
@@ -27,12 +28,19 @@ Usual = tuple[np.ndarray, np.ndarray]  # each place's mean and spread
 class Places:
     """For one size of cell. An excess of 1 is that of a typical good frame's worst cell."""
 
-    def __init__(self, distances: Sequence[np.ndarray], relatives: np.ndarray) -> None:
-        """From each good frame's distances, which were measured without its relatives."""
+    def __init__(
+        self, distances: Sequence[np.ndarray], relatives: np.ndarray, *, rough: bool
+    ) -> None:
+        """From each good frame's distances, which were measured without its relatives.
+
+        If `rough`, a place ignores its highest few, which may be one defect in several frames.
+        """
         shape = tuple(np.median([it.shape for it in distances], axis=0).astype(int).tolist())
         self._level = float(np.median([np.median(it) for it in distances]))
         evened = [self._evened(it) for it in distances]
         planes = np.array([resized(it, shape) for it in evened])
+        if rough:
+            planes = np.minimum(planes, np.sort(planes, axis=0)[int(_ROUGH_SHARE * len(planes))])
         moments = ndimage.gaussian_filter([planes, planes**2], _PLACE_BLUR, axes=(2, 3))
         sums = moments.sum(axis=1, dtype=float)
         self._usual = _usual(sums, len(planes))

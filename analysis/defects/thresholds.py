@@ -8,13 +8,13 @@ import numpy as np
 _SPREADS = 2.2  # above the mean: one good frame in 70 would be past it
 _PRIOR_SPREAD, _PRIOR_FRAMES = 0.35, 4  # a few frames may be alike by chance
 _LEAST_SPREAD = 0.25  # room for a later batch to differ a little
-_FARTHEST = math.log(4)  # from the median: a lone frame of another kind counts no more than this
+_FARTHEST = math.log(3)  # from the median: a lone frame of another kind counts no more than this
 _LEAST_SCORE = 1  # a typical frame has more, unless the frames are drawn and match exactly
 
 _FEWEST_TO_SUSPECT = 5
 _MOST_SUSPECTS = 1 / 6  # of the frames
 _SUSPECT_RATIO = 3  # to the median score
-_SUSPECT_QUARTILES = 3.7  # above the median, which is 2.5 spreads
+_SUSPECT_QUARTILES = 3  # above the median, which is two spreads
 
 
 def threshold_of(scores: np.ndarray) -> float:
