@@ -4,8 +4,9 @@
 #   scripts/other_systems.sh windows [PYTEST ARGUMENTS]   the tests, under Wine
 #   scripts/other_systems.sh arm                          a short trial, under qemu
 #
-# It needs pip, micromamba, and Debian's wine, wine64 and qemu-user or their like. What it sets up
-# stays in $STEERDEX_SYSTEMS for the next run. Wine is not NTFS or the Windows console.
+# It needs pip, micromamba, and Debian's wine, wine64, binutils-mingw-w64-x86-64 and qemu-user, or
+# their like. What it sets up stays in $STEERDEX_SYSTEMS for the next run.
+# Wine is not NTFS or the Windows console.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -43,6 +44,15 @@ install_into() {
   fi
 }
 
+# Wine 8 lacks this library, from which all that is written in Rust takes its random numbers.
+add_bcryptprimitives() {
+  local library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+  [ ! -e "$library" ] || return 0
+  need x86_64-w64-mingw32-ld
+  printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/exports.def"
+  x86_64-w64-mingw32-ld --shared --entry 0 -o "$library" "$work/exports.def"
+}
+
 windows() {
   need micromamba wine
   make_python windows win-64
@@ -50,6 +60,7 @@ windows() {
   install_into "$home/windows/Lib/site-packages" "[dev]" --platform win_amd64 colorama tzdata
   export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   [ -d "$WINEPREFIX" ] || { wineboot --init && wine winecfg -v win10; }
+  add_bcryptprimitives
   export WINEDLLOVERRIDES=ucrtbase=n,b # Wine 8 lacks a function that numpy needs
   export NUMBA_CACHE_DIR='C:\kernels'
   # Python's streams must be pipes there.
