@@ -5,7 +5,7 @@ import threading
 from collections.abc import Generator, Sequence
 from typing import Any
 
-from steerdex.arguments import Paths, flatten, globs
+from steerdex.arguments import Paths, flatten
 from steerdex.base import Base
 from steerdex.collection.reports import Progress, ScanReport
 from steerdex.store.errors import SteerdexError
@@ -36,11 +36,11 @@ class Adding(Base):
         from steerdex.collection.roots.patterns import check_patterns
 
         given = {
-            "include": globs(include),
-            "exclude": globs(exclude),
+            "include": include,
+            "exclude": exclude,
             "crops": crops,
             "tile": tile,
-            "bands": None if bands is None else tuple(bands),
+            "bands": bands,
             "pages": pages,
         }
         rule_changes: dict[str, Any] = {
@@ -93,5 +93,5 @@ class Adding(Base):
         """Forget roots, folders or files until they are added again. Returns the picture count."""
         from steerdex.collection.roots import registration
 
-        with self._access.writing() as writer:
-            return registration.remove(writer, flatten(paths))
+        places = flatten(paths)
+        return self._access.freeing(lambda writer: registration.remove(writer, places))

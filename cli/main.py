@@ -44,19 +44,11 @@ def run(arguments: list[str]) -> int:
     except terminal.PipeClosedError:
         return 0
     except (OSError, MemoryError) as error:
-        if _is_pipe_closed():  # typer prints the help itself
+        if {"-h", "--help"} & set(arguments) and terminal.is_closed_pipe(error):  # typer prints it
             return 0
         terminal.error(f"{str(error) or 'not enough memory'}; mend that and try again")
         return FAILED
     return status or 0
-
-
-def _is_pipe_closed() -> bool:
-    try:
-        terminal.flush()
-    except (terminal.PipeClosedError, OSError) as error:
-        return isinstance(error, terminal.PipeClosedError)
-    return False
 
 
 def main() -> None:

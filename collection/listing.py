@@ -10,12 +10,13 @@ import numpy as np
 
 from steerdex.collection.paths import PathLike, as_path
 from steerdex.collection.reports import Entry
+from steerdex.collection.roots.drives import foreign_folders
 from steerdex.collection.roots.map import RootMap, Scope
 from steerdex.collection.roots.relocation import current_roots
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import UsageError
 from steerdex.store.layouts import WHOLE, tile_side
-from steerdex.store.roots import Root
+from steerdex.store.roots import Root, is_within
 from steerdex.store.rows import PictureRow
 from steerdex.store.snapshot import Snapshot
 
@@ -42,12 +43,13 @@ def entries(
                 skip -= passed
             elif limit != 0:
                 rows = catalog.pictures(*scope, skip, -1 if limit is None else limit)
-                found.append((scope.root, rows))
+                found.append((scope.root, rows, foreign_folders(catalog, scope.root)))
                 skip, limit = 0, limit and limit - len(rows)
-    return (_entry(root, row) for root, rows in found for row in rows)
+    return (entry_of(root, row, foreign) for root, rows, foreign in found for row in rows)
 
 
-def _entry(root: Root, row: PictureRow) -> Entry:
+def entry_of(root: Root, row: PictureRow, foreign: list[bytes]) -> Entry:
+    """`foreign` are the root's folders that have another drive now."""
     path = as_path(root.locate(row.folder, row.name))
     return Entry(
         path,
@@ -57,6 +59,7 @@ def _entry(root: Root, row: PictureRow) -> Entry:
         row.size,
         reading=root.rules.reading,
         stamp=row.stamp,
+        is_displaced=any(is_within(row.folder, folder) for folder in foreign),
     )
 
 
@@ -65,9 +68,10 @@ def entries_of(catalog: Catalog, contents: list[bytes]) -> dict[bytes, list[Entr
     with catalog.consistent():
         rows = catalog.pictures_of(contents)
         roots = current_roots(catalog, [row.root_id for row in rows])
+    foreign = {number: foreign_folders(catalog, root) for number, root in roots.items()}
     found: dict[bytes, list[Entry]] = {content: [] for content in contents}
     for row in rows:
-        found[row.content].append(_entry(roots[row.root_id], row))
+        found[row.content].append(entry_of(roots[row.root_id], row, foreign[row.root_id]))
     for files in found.values():
         files.sort(key=lambda entry: entry.path)
     return found

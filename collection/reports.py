@@ -68,10 +68,12 @@ class Entry:
     size: int  # in bytes
     reading: Reading = field(default=AS_IT_IS, kw_only=True, repr=False)  # its root's
     stamp: bytes | None = field(default=None, kw_only=True, repr=False, compare=False)
+    # Another drive is at its path, and may have a file of its name.
+    is_displaced: bool = field(default=False, kw_only=True, repr=False, compare=False)
 
     @property
     def offline(self) -> bool:
-        return is_offline(self.path)
+        return self.is_displaced or is_offline(self.path)
 
 
 CopyKind = Literal["best", "exact", "near", "same"]

@@ -13,6 +13,7 @@ from writing_support import (
     cheap_fit,  # noqa: F401
     counts,
     fill,
+    hits,
     indexed,
     names,
     no_decoding,
@@ -86,6 +87,15 @@ def test_another_drive_is_offline_and_the_first_comes_back_whole(swapped, caplog
     bay.plug("a")
     with no_decoding():
         assert counts(index.update()) == {"unchanged": 3}
+
+
+def test_a_namesake_on_another_drive_leaves_a_picture_offline(bay):
+    fill("a", [0]), paint("b/0.png", 5), fill("q", [0])
+    bay.plug("a")
+    index = indexed("p", "q")
+    bay.plug("b")
+    for found in (hits(index)[0], index.list(), index.duplicates()[0].files):
+        assert {it.path.parent.name: it.offline for it in found} == {"p": True, "q": False}
 
 
 def test_add_takes_the_other_drive_only_when_it_names_it(swapped):

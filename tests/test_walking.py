@@ -214,14 +214,17 @@ def test_a_picture_evicted_to_icloud_is_offline_and_kept(root):
 def test_placeholders_are_never_opened(monkeypatch, marks):
     known, _ = fill("p", [0, 1])
     index = indexed("p")
-    evicted = {known.stat().st_ino, paint("p/new.png", 2).stat().st_ino}
+    evicted = {
+        known.stat().st_size,
+        paint("p/new.png", 2).stat().st_size,
+    }  # Windows lists no inodes
     is_placeholder = walk.is_placeholder
     monkeypatch.setattr(walk, "_HAS_ATTRIBUTES", True)
     monkeypatch.setattr(
         walk,
         "is_placeholder",
         lambda status: is_placeholder(
-            SimpleNamespace(**marks) if status.st_ino in evicted else status
+            SimpleNamespace(**marks) if status.st_size in evicted else status
         ),
     )
     with watching_reads() as opened:

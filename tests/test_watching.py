@@ -129,6 +129,7 @@ def test_an_unplugged_root_keeps_its_pictures_and_is_watched_when_it_is_back():
             until([*before, f"media/p/{kind}.png", f"media/p/{kind + 1}.png"])
 
 
+@linux_only
 def test_a_drive_that_is_mounted_in_a_root_is_taken_in_and_kept():
     fill("p", [0]), os.mkdir("p/drive")
     with watching(indexed("p")) as until:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from steerdex.collection.listing import scopes_under
+from steerdex.collection.listing import entry_of, scopes_under
 from steerdex.collection.originals import unchanged_source
-from steerdex.collection.paths import PathLike, as_path
+from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Entry
+from steerdex.collection.roots.drives import foreign_folders
 from steerdex.collection.roots.map import Scope
 from steerdex.collection.roots.walk import stamp_of
 from steerdex.store.catalog import Catalog
@@ -49,6 +50,7 @@ class Covered:
             # Where one folder lies in the other, a file belongs to the inner.
             scopes.sort(key=lambda it: (len(it[0].path), it[1] == _is_inner(sides)))
             listed = [(scope, side, catalog.pictures(*scope)) for scope, side in scopes]
+        self._foreign = {it.root.number: foreign_folders(catalog, it.root) for it, _ in scopes}
         found = {
             (scope.root.number, row.folder, row.name): (scope, row, side)
             for scope, side, rows in listed
@@ -66,7 +68,9 @@ class Covered:
     def files(self, row: int) -> list[File]:
         """The one to keep first. Changed files are left out, and so is a second path to a file."""
         if row not in self._now:
-            files = sorted(_looked_up(self.indexed[row]), key=lambda it: it[0].precedence)
+            files = sorted(
+                _looked_up(self.indexed[row], self._foreign), key=lambda it: it[0].precedence
+            )
             distinct: dict[object, File] = {}
             for file, identity in files:
                 distinct.setdefault(identity, file)
@@ -91,19 +95,13 @@ def _is_inner(sides: list[list[Scope]]) -> bool:
     return len(sides[-1]) < len(sides[0])
 
 
-def _looked_up(indexed: list[tuple[Scope, PictureRow, bool]]) -> Iterable[tuple[File, object]]:
+def _looked_up(
+    indexed: list[tuple[Scope, PictureRow, bool]], foreign: dict[int, list[bytes]]
+) -> Iterable[tuple[File, object]]:
     """Each file that is offline or unchanged, and what tells it from every other file."""
     for scope, row, is_against in indexed:
-        path = as_path(scope.root.locate(row.folder, row.name))
-        entry = Entry(
-            path,
-            row.content.hex(),
-            row.width,
-            row.height,
-            row.size,
-            reading=scope.root.rules.reading,
-            stamp=row.stamp,
-        )
+        entry = entry_of(scope.root, row, foreign[scope.root.number])
+        path = entry.path
         try:
             status = None if entry.offline else path.stat()
         except OSError:

@@ -59,7 +59,8 @@ def _write(text: str) -> None:
         else:  # a name's own bytes, so that it can be opened
             sys.stdout.buffer.write(os.fsencode(text))
     except OSError as error:
-        _raise_if_pipe_closed(error)
+        if is_closed_pipe(error):
+            raise PipeClosedError from None
         raise
 
 
@@ -67,13 +68,15 @@ def flush() -> None:
     try:
         sys.stdout.flush()
     except OSError as error:
-        _raise_if_pipe_closed(error)
+        if is_closed_pipe(error):
+            raise PipeClosedError from None
         raise
 
 
-def _raise_if_pipe_closed(error: OSError) -> None:
-    if isinstance(error, BrokenPipeError) or (os.name == "nt" and error.errno == errno.EINVAL):
-        raise PipeClosedError from None
+def is_closed_pipe(error: Exception) -> bool:
+    """For an error in printing. Windows calls a closed pipe an invalid argument."""
+    is_invalid = isinstance(error, OSError) and error.errno == errno.EINVAL
+    return isinstance(error, BrokenPipeError) or (is_invalid and os.name == "nt")
 
 
 def line(text: str = "", style: str = "") -> None:

@@ -10,6 +10,7 @@ from steerdex.collection.roots.relocation import current_roots
 from steerdex.collection.roots.volumes import mount_number, mounts, volume_name
 from steerdex.collection.roots.walk import Walk, is_link
 from steerdex.store.catalog import Catalog
+from steerdex.store.diagnosis import diagnosing
 from steerdex.store.roots import lineage, relative_to
 
 
@@ -27,7 +28,7 @@ class Survey:
 
     def look(self) -> set[bytes]:
         """The places that have come, gone or been mounted anew since the last look."""
-        with Catalog(self._index) as catalog:
+        with diagnosing(self._index), Catalog(self._index) as catalog:
             if (generation := catalog.generation()) != self._generation:
                 self._generation, self._roots = generation, RootMap(current_roots(catalog).values())
                 inner = (it.locate(folder) for it in self._roots for folder, _ in it.volumes)

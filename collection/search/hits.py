@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from steerdex.collection.listing import entries_of
 from steerdex.collection.reports import Entry
-from steerdex.collection.roots.walk import is_offline
 from steerdex.query.candidates import pages_of
 from steerdex.query.context import Ranking, Search
 from steerdex.query.hits import MATCHES, Hit
@@ -46,7 +45,7 @@ def as_hit(found: Found, ranking: Ranking, label: Label) -> Hit:
         MATCHES[label.match],
         None if math.isnan(divergence) else float(divergence),
         None if box == (0, 0, width, height) else box,
-        is_offline(entry.path),
+        entry.offline,
         entry.id,
         width,
         height,
