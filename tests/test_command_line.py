@@ -61,7 +61,7 @@ def test_search_prints_one_json_line_per_query(idx, query, library):
     ]
     assert [len(line["hits"]) for line in lines] == [3] * 7
     hit = lines[0]["hits"][0]
-    assert list(hit) == ["path", "distance", "match", "divergence", "box", "offline", "outline"]
+    assert " ".join(hit) == "path distance match divergence box offline outline page map_box"
     assert Path(hit["path"]).parent == library / "pictures/kind2"
     assert (hit["match"], hit["box"], hit["offline"]) == ("close", None, False)
 
