@@ -31,6 +31,11 @@ class Ladder:
     def sides(self) -> np.ndarray:
         return np.sqrt(self.shapes.prod(axis=1))
 
+    def rung_nearest(self, side: float) -> tuple[int, list[int]]:
+        """Its number, and its height and width."""
+        rungs = enumerate(self.shapes.tolist())
+        return min(rungs, key=lambda it: abs(math.log(math.prod(it[1]) / side**2)))
+
     def plane(self, rung: int) -> np.ndarray:
         """One rung, with the padding that kernels expect after its rows and columns."""
         start = sum(self._sizes[:rung])

@@ -8,6 +8,7 @@ import ctypes
 import json
 import logging
 import math
+import os
 import threading
 from collections.abc import Callable
 from importlib import import_module
@@ -28,7 +29,10 @@ Kernel = Callable[..., int]
 RAISED = -(2**63)  # what the machine code returns if a kernel raises
 
 _SCALARS: dict[str, Any] = {"int": ctypes.c_int64, "float": ctypes.c_double}
-_loading = threading.Lock()
+# `array.ctypes.data` takes as long as a small kernel. numpy's ABI has that pointer as an array's
+# first field, right after the header that all objects have.
+_DATA_OFFSET, _pointer_at = object.__basicsize__, ctypes.c_void_p.from_address
+_locks: dict[int, threading.Lock] = {}
 _log = logging.getLogger("steerdex")
 
 
@@ -56,7 +60,7 @@ class Library:
 
     def load(self) -> None:
         """If this package must be compiled, every other that must be is compiled alongside."""
-        with _loading:
+        with _loading(os.getpid()):
             if self._load_cached():
                 return
             from steerdex.native.child import compile_together
@@ -110,6 +114,11 @@ class Library:
         self._engine = engine
 
 
+def _loading(process: int) -> threading.Lock:
+    """One lock per process, since a forked child has none of its parent's threads."""
+    return _locks.setdefault(process, threading.Lock())
+
+
 def libraries() -> list[Library]:
     return [import_module(package).library for package in KERNEL_PACKAGES]
 
@@ -155,12 +164,14 @@ def _bind(engine: Any, name: str, signature: Signature) -> Kernel:
         raw = list(arguments)
         for at, dtype in arrays:
             array = raw[at]
-            if array.dtype != dtype or not array.flags.c_contiguous:
+            if not (
+                isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.c_contiguous
+            ):
                 raise TypeError(f"argument {at} must be contiguous {dtype}, not {array.dtype}")
-            raw[at] = array.ctypes.data
+            raw[at] = _pointer_at(id(array) + _DATA_OFFSET)
         for number, (size, needs, floats_each) in enumerate(sizes):
             floats = math.ceil(size(*[raw[at] for at in needs]) * floats_each)
-            raw.append(scratch(floats, f"scratch {number}").ctypes.data)
+            raw.append(_pointer_at(id(scratch(floats, f"scratch {number}")) + _DATA_OFFSET))
         if (result := kernel(*raw)) == RAISED:
             raise RuntimeError(f"the kernel {name} raised an exception")
         return result

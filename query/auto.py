@@ -10,7 +10,7 @@ from steerdex.query.context import Ranking, Search
 from steerdex.query.copies import GRADIENT_COSINE
 from steerdex.query.overlaps import Overlap, OverlapFinder
 from steerdex.query.steering import steer
-from steerdex.query.votes import vote
+from steerdex.query.votes import MOST_VOTED, vote
 from steerdex.store.records import Column
 
 # Pictures that each step takes, whatever `top` is, so that a longer list starts like a shorter one.
@@ -63,7 +63,8 @@ def found_by_votes(search: Search, count: int) -> Candidates:
     excluded[search.excluded] = excluded[leading.rows] = True
     more = max(count, _MOST_EXAMINED) if search.options.only else 0  # that list is to hold them all
     for example, finder in zip(search.examples, search.overlaps, strict=False):
-        for mirrored, rows in enumerate(vote(search.snapshot, example.scene.probes, excluded)):
+        voted = vote(search.snapshot, example.scene.probes, excluded, MOST_VOTED + more)
+        for mirrored, rows in enumerate(voted):
             _examine(search, finder, rows, BY_VOTES[mirrored] + more, bool(mirrored))
     rows = np.array([row for finder in search.overlaps for row in finder.found], np.intp)
     return search.candidates(rows).without(leading)

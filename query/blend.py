@@ -56,7 +56,10 @@ def _guessed(fitted: np.ndarray) -> np.ndarray:
 
 
 def _mix(fitted: np.ndarray, tolerant: np.ndarray, fitted_share: float) -> np.ndarray:
-    return fitted_share * fitted + (1 - fitted_share) * _TOLERANT_SCALE * tolerant
+    """Both arrays are used up, since fresh memory for the graph's would cost more than the sums."""
+    fitted *= fitted_share
+    tolerant *= (1 - fitted_share) * _TOLERANT_SCALE
+    return np.add(fitted, tolerant, out=fitted)
 
 
 def crowding(gaps: Gaps, liked: int) -> float:
@@ -87,7 +90,8 @@ def links_between(
     fitted[count:, :count] = fitted[:count, count:size].T
     vectors, square = np.vstack([own_tolerant, gaps.tolerant.vectors]), 1 + colour_weight
     vectors[:, GRAIN_LENGTH:] *= colour_weight**0.5
-    tolerant = pairwise_log_gaps(vectors / square**0.5, TOLERANT_FLOOR / square) + math.log(square)
+    tolerant = pairwise_log_gaps(vectors / square**0.5, TOLERANT_FLOOR / square)
+    tolerant += math.log(square)
     if len(unknown := count + np.flatnonzero(~gaps.tolerant.known)):
         tolerant[unknown] = np.log(_guessed(np.exp(fitted[unknown])) + TOLERANT_FLOOR)
         tolerant[:, unknown] = tolerant[unknown, :size].T

@@ -104,17 +104,16 @@ class OverlapFinder:
         self, row: int, box: np.ndarray, view: np.ndarray, inliers: float, landmarks: int
     ) -> Overlap:
         stretch = math.sqrt(box[2] / box[3])
-        polygon = outlines.shared_polygon(view, stretch, self._scene.stretch)
-        own_share = outlines.area(polygon)
+        polygon, own_share, query_share = outlines.shared_part(view, stretch, self._scene.stretch)
         expected = own_share * landmarks
         if not own_share or (inliers <= _CHANCE and inliers < _PROOFS[0].matched * expected):
             return Overlap(row, 0, None)
         luma = decode_thumbnail(self._snapshot.thumbnail(row))
-        zoom = outlines.area(outlines.transformed(view, polygon)) / own_share
-        agreement = agreement_of(compare_blocks(self._scene, view, zoom**0.5, luma, stretch))
+        zoom = math.sqrt(query_share / own_share)
+        agreement = agreement_of(compare_blocks(self._scene, view, zoom, luma, stretch))
         borne_out = min(max(4 * agreement.alike - 0.2, 0), 1)
         support = borne_out * math.log(max(inliers / _CHANCE, 1))
-        if not _is_proven(inliers, expected, own_share * max(1, zoom), agreement):
+        if not _is_proven(inliers, expected, max(own_share, query_share), agreement):
             return Overlap(row, support, None)
         corners = outlines.four_corners(polygon) / [stretch, 1 / stretch] + 0.5
         return Overlap(row, support, box[:2] + corners * box[2:])

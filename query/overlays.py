@@ -4,11 +4,10 @@ import numpy as np
 
 from steerdex.indexer.thumbnails import decode_thumbnail
 from steerdex.query.alignment import compare_blocks
-from steerdex.query.kernels import ALIKE, CELL, PLAIN
+from steerdex.query.kernels import CELL, PLAIN, library
 from steerdex.query.scene import Scene
 
 _CORRELATION = 0.75  # more than two pieces of a regular pattern have by chance
-_FLAT = 4  # grey levels. A sky or a wall varies more.
 _LEAST_SHARED = 0.025  # of the blocks
 _SMALLEST_REST = 0.08  # of the picture
 _MARGIN = 0.5  # cells
@@ -21,8 +20,11 @@ def unshared_part(scene: Scene, thumbnail: bytes) -> np.ndarray | None:
     """
     luma = decode_thumbnail(thumbnail)
     blocks = compare_blocks(scene, np.eye(3), 1, luma, scene.stretch, _CORRELATION)
-    shared = (blocks == PLAIN) & _bars(luma, blocks.shape) | _runs(blocks == ALIKE)
-    if shared.sum() <= _LEAST_SHARED * shared.size:
+    shared = np.empty(blocks.shape, np.uint8)
+    if (
+        library.mark_shared(blocks, *blocks.shape, luma, *luma.shape, shared)
+        <= _LEAST_SHARED * shared.size
+    ):
         return None
     top, left, bottom, right = _best_box(shared, blocks < PLAIN)
     if (bottom - top) * (right - left) < _SMALLEST_REST * blocks.size:
@@ -30,22 +32,6 @@ def unshared_part(scene: Scene, thumbnail: bytes) -> np.ndarray | None:
     # Block i covers cells i and i + 1, and only the middle of that is surely its own.
     edges = (np.array([left, top, right, bottom]) + _MARGIN) * CELL + 1
     return edges / np.tile(luma.shape[::-1], 2)
-
-
-def _bars(luma: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The blocks whose middle row or column is of one tone from end to end."""
-    rows, columns = (np.ptp(it[CELL + 1 :: CELL], axis=1) <= _FLAT for it in (luma, luma.T))
-    return np.logical_or.outer(rows[: shape[0]], columns[: shape[1]])
-
-
-def _runs(alike: np.ndarray) -> np.ndarray:
-    """The blocks that are one of three alike in a line. Chance agrees only here and there."""
-    runs = np.zeros_like(alike)
-    for out, blocks in ((runs, alike), (runs.T, alike.T)):
-        starts = blocks[:, :-2] & blocks[:, 1:-1] & blocks[:, 2:]
-        for shift in range(3):
-            out[:, shift : shift + starts.shape[1]] |= starts
-    return runs
 
 
 def _best_box(barred: np.ndarray, wanted: np.ndarray) -> tuple[int, int, int, int]:

@@ -64,7 +64,7 @@ def best_pictures(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
 
 def best_rows(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
     """The best `count` rows and those that tie with the last, best first."""
-    rows = _highest(scores, count)
+    rows = highest(scores, count)
     found = lookup(rows)
     return found.pick(found.order_by(-scores[rows]))
 
@@ -75,7 +75,7 @@ def _best_of_each_run(starts: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.where(scores == best, scores, -np.inf)
 
 
-def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+def highest(scores: np.ndarray, count: int) -> np.ndarray:
     """The rows of the `count` highest scores, and all that tie with the last."""
     floor, depth = -np.finfo(np.float32).max, len(scores) // (4 * count)
     if depth > 1:

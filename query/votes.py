@@ -11,17 +11,19 @@ import numpy as np
 from steerdex.native.threads import in_parallel
 from steerdex.query.kernels import library
 from steerdex.query.scene import Probes
+from steerdex.query.shortlist import highest
 from steerdex.store.errors import DamagedIndexError
 from steerdex.store.landmark_tree import PADDING
 from steerdex.store.snapshot import Snapshot
 
 NEIGHBOURS = 8
+MOST_VOTED = 64
 _FARTHEST = 48  # a distance that says nothing
 _DISTANCE_FLOOR = 6
 _LEAVES = 24  # that a landmark visits, shared among the segments by their size
 _MOST_LEAVES = 9  # in one segment
 _MIRRORED_EFFORT = 1 / 3  # A mirror image is an edit, whose landmarks change little.
-_TURNS = 12  # Votes count together only if their landmarks are turned alike, within two of these.
+_LOGS = np.log(np.arange(_FARTHEST + 1, dtype=np.float32) + _DISTANCE_FLOOR)
 
 
 def nearest_landmarks(
@@ -41,28 +43,27 @@ def nearest_landmarks(
     return nearest
 
 
-def count_votes(nearest: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    """The rows that got votes, the most first. `angles` are the probes', in turns."""
-    logs = np.log((nearest >> 48).astype(np.float32) + _DISTANCE_FLOOR)
-    # Where the index holds a thing many times, even the k-th is near. The usual k-th helps out.
-    last = logs[:, -1:]
-    weights = np.maximum(last, (last + np.median(last)) / 2 if len(last) else 0) - logs
-    probe, _ = cast = np.nonzero(weights)
-    owners = nearest[cast] & (1 << 48) - 1
-    rows, voted = np.unique(owners >> 8, return_inverse=True)
-    turns = ((angles[probe] + 1 - (owners & 255) / 256) * _TURNS).astype(int) % _TURNS
-    tally = np.bincount(turns * len(rows) + voted, weights[cast] ** 2, _TURNS * len(rows))
-    tally = tally.reshape(_TURNS, len(rows))
-    # A picture with common landmarks gets votes at every turn.
-    totals = (tally + np.roll(tally, 1, axis=0)).max(axis=0) - 2 * tally.mean(axis=0)
-    return rows[np.argsort(-totals, kind="stable")]
+def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarray:
+    """The `most` rows with the most votes, in that order. `angles` are the probes', in turns."""
+    if not len(nearest):
+        return np.empty(0, np.intp)
+    lasts = np.sort(_LOGS[nearest[:, -1] >> 48])
+    usual = (lasts[len(lasts) // 2] + lasts[~(len(lasts) // 2)]) / 2
+    rows, totals = np.empty(nearest.size, np.int64), np.empty(nearest.size, np.float32)
+    angles = np.ascontiguousarray(angles)
+    count = library.count_votes(nearest, *nearest.shape, angles, _LOGS, usual, rows, totals)
+    best = highest(totals[:count], most)
+    return rows[best[np.lexsort((rows[best], -totals[best]))[:most]]]
 
 
-def vote(snapshot: Snapshot, views: tuple[Probes, ...], excluded: np.ndarray) -> list[np.ndarray]:
-    """The votes of the query as it is, and of its mirror image."""
+def vote(
+    snapshot: Snapshot, views: tuple[Probes, ...], excluded: np.ndarray, most: int = MOST_VOTED
+) -> list[np.ndarray]:
+    """The best rows by the votes of the query as it is, and by those of its mirror image."""
 
     def poll(mirrored: bool) -> np.ndarray:
         probes, effort = views[mirrored], _MIRRORED_EFFORT if mirrored else 1
-        return count_votes(nearest_landmarks(snapshot, probes, excluded, effort), probes.angles)
+        nearest = nearest_landmarks(snapshot, probes, excluded, effort)
+        return count_votes(nearest, probes.angles, most)
 
     return in_parallel(poll, (False, True))

@@ -166,3 +166,48 @@ def block_verdicts(warped, thumbnail, correlation):
         is_off | (strong > 2 * noise),
     )
     return np.select(cases, [-3, 2, -2, -1], 0)
+
+
+def transformed(view, points):
+    seen = points @ view[:, :2].T + view[:, 2]
+    return seen[:, :2] / seen[:, 2:]
+
+
+def block_agreement(blocks):
+    """Their count, the middle's alike and differing shares, and the worst inner window."""
+    places = np.array(np.nonzero(blocks != -3))
+    if not (count := places.shape[1]):
+        return 0, 0, 0, 0
+    verdicts = blocks[*places]
+    squares = (places - places.mean(axis=1, keepdims=True)) ** 2
+    squares /= squares.mean(axis=1, keepdims=True) + 0.01
+    weights = np.maximum(1 - squares.sum(axis=0) / 1.55**2, 1e-3) ** 2
+    alike = np.average(verdicts == 2, weights=weights)
+    differing = np.average((verdicts == -2) + (verdicts == -1) / 2, weights=weights)
+    side = max(3, round(0.27 * count**0.5))
+    rows, columns = (np.tri(n, k=side // 2) - np.tri(n, k=side // 2 - side) for n in blocks.shape)
+    balance = rows @ np.where(blocks == -3, 0, blocks) @ columns.T
+    inner = places[:, squares.max(axis=0) < 1]
+    return count, alike, differing, -balance[*inner].min(initial=0) / (2 * side**2)
+
+
+def shared_blocks(blocks, luma):
+    rows, columns = (np.ptp(it[5::4], axis=1) <= 4 for it in (luma, luma.T))
+    bars = np.logical_or.outer(rows[: len(blocks)], columns[: blocks.shape[1]])
+    runs = [ndimage.binary_opening(blocks == 2, np.ones(shape)) for shape in ((1, 3), (3, 1))]
+    return bars & (blocks == 0) | runs[0] | runs[1]
+
+
+def vote_totals(nearest, angles):
+    """By row, for the packed neighbours of each probe."""
+    logs = np.log((nearest >> 48) + 6)
+    last = logs[:, -1:]
+    weights = np.maximum(last, (last + np.median(last)) / 2) - logs
+    probe, _ = cast = np.nonzero(weights)
+    owners = nearest[cast] & (1 << 48) - 1
+    rows, voted = np.unique(owners >> 8, return_inverse=True)
+    turns = ((angles[probe] + 1 - (owners & 255) / 256) * 12).astype(int) % 12
+    tally = np.zeros((12, len(rows)))
+    np.add.at(tally, (turns, voted), weights[cast] ** 2)
+    totals = (tally + np.roll(tally, 1, axis=0)).max(axis=0) - 2 * tally.mean(axis=0)
+    return dict(zip(rows.tolist(), totals.tolist(), strict=True))

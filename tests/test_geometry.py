@@ -10,10 +10,11 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from steerdex.query import outlines
-from steerdex.query.alignment import compare_blocks
+from steerdex.query.alignment import agreement_of, compare_blocks
 from steerdex.query.kernels import library
 from steerdex.query.overlaps import match_landmarks
 from steerdex.query.scene import Probes, Scene
+from steerdex.query.votes import count_votes
 from steerdex.store.landmark_tree import PADDING, LandmarkTree
 from steerdex.store.records import LANDMARKS, Column
 
@@ -92,7 +93,7 @@ def test_a_planted_view_is_found_among_false_matches(planted, zoom, angle, tilt)
     cosine, sine = zoom * np.cos(angle), zoom * np.sin(angle)
     view = np.array([[cosine, -sine, 0.1], [sine, cosine, -0.2], [tilt, -tilt / 2, 1]])
     places = ((stored["places"][:, :2] + 0.5) / 256 - 0.5) * [stretch, 1 / stretch]
-    seen = outlines.transformed(view, places)
+    seen = references.transformed(view, places)
     seen[planted:] = random.uniform(-zoom, zoom, (LANDMARKS - planted, 2))
     angles = 2 * np.pi * (stored["places"][:, 2] + 0.5) / 256 + angle
     angles[planted:] = random.uniform(0, 7, LANDMARKS - planted)
@@ -102,7 +103,7 @@ def test_a_planted_view_is_found_among_false_matches(planted, zoom, angle, tilt)
     [found], [inliers] = match_landmarks(probes, landmarks, np.array([stretch]))
     if planted:
         assert inliers == planted
-        errors = outlines.transformed(found, places[:planted]) - seen[:planted]
+        errors = references.transformed(found, places[:planted]) - seen[:planted]
         assert np.abs(errors).max() * 128 / zoom < 0.3  # pixels
     else:
         assert inliers < 5
@@ -125,6 +126,7 @@ def test_blocks_are_judged_by_the_plain_formulas(size, shift):
     assert np.mean(compare_blocks(query, view, 1, thumbnail, query.stretch) != expected) < 0.003
 
 
+@pytest.mark.kernel("share_polygon")
 @given(st.floats(0.3, 3), st.floats(0, 7), st.floats(-0.4, 0.4), st.floats(0.6, 1.6))
 def test_the_shared_polygon_holds_the_points_that_both_pictures_show(zoom, angle, shift, stretch):
     cosine, sine = zoom * np.cos(angle), zoom * np.sin(angle)
@@ -132,8 +134,50 @@ def test_the_shared_polygon_holds_the_points_that_both_pictures_show(zoom, angle
     grid = (np.indices((200, 200)).reshape(2, -1).T + 0.5) / 200 - 0.5
     points = grid * [stretch, 1 / stretch]
     is_shown = (abs(outlines.transformed(view, points)) <= [0.55, 0.5 / 1.1]).all(axis=1)
-    polygon = outlines.shared_polygon(view, stretch, 1.1)
-    assert outlines.area(polygon) == pytest.approx(is_shown.mean(), abs=0.01)
+    polygon, area, area_in_query = outlines.shared_part(view, stretch, 1.1)
+    assert area == pytest.approx(ConvexHull(polygon).volume)
+    assert area_in_query == pytest.approx(ConvexHull(references.transformed(view, polygon)).volume)
+    assert area == pytest.approx(is_shown.mean(), abs=0.01)
     corners = outlines.four_corners(polygon)
     assert corners.shape == (4, 2)
-    assert ConvexHull(corners).volume >= 0.63 * outlines.area(polygon)
+    assert ConvexHull(corners).volume >= 0.63 * area
+
+
+def random_verdicts(seed):
+    random = np.random.default_rng(seed)
+    blocks = random.choice(
+        np.int8([-2, -1, 0, 2]), random.integers(1, 31, 2), p=random.dirichlet([1] * 4)
+    )
+    blocks[np.tri(*blocks.shape, random.integers(-30, 5), bool)] = -3
+    return blocks
+
+
+@pytest.mark.kernel("weigh_blocks")
+@pytest.mark.parametrize("seed", range(20))
+def test_verdicts_are_weighed_by_the_plain_formulas(seed):
+    blocks = random_verdicts(seed)
+    assert agreement_of(blocks) == pytest.approx(references.block_agreement(blocks), abs=1e-6)
+
+
+@pytest.mark.kernel("mark_shared")
+@pytest.mark.parametrize("seed", range(10))
+def test_bars_and_runs_are_marked_as_shared(seed):
+    blocks, random = random_verdicts(seed), np.random.default_rng(seed)
+    luma = random.integers(0, 256, [4 * it + 6 for it in blocks.shape], np.uint8)
+    luma[:7], luma[:, -14:] = random.integers(0, 5, luma.shape[1]), 3
+    shared = np.empty(blocks.shape, np.uint8)
+    count = library.mark_shared(blocks, *blocks.shape, luma, *luma.shape, shared)
+    assert shared.tolist() == references.shared_blocks(blocks, luma).tolist()
+    assert count == shared.sum()
+
+
+@pytest.mark.kernel("count_votes")
+@pytest.mark.parametrize(("probes", "rows"), [(1, 3), (300, 40), (1001, 10**7)])
+def test_votes_are_counted_by_the_plain_formulas(probes, rows):
+    random = np.random.default_rng(probes)
+    owners = random.integers(rows, size=(probes, 8)) << 8 | random.integers(256, size=(probes, 8))
+    nearest = np.sort(random.integers(5, 49, (probes, 8)) << 48 | owners)
+    angles = random.random(probes, np.float32)
+    totals = references.vote_totals(nearest, angles)
+    found = [totals[row] for row in count_votes(nearest, angles, 30).tolist()]
+    assert found == pytest.approx(sorted(totals.values(), reverse=True)[:30], rel=1e-4)
