@@ -35,10 +35,6 @@ def flatten(groups: Iterable[Paths]) -> list[PathLike]:
     return [path for it in groups for path in ([it] if isinstance(it, str | os.PathLike) else it)]
 
 
-def globs(given: Any) -> Any:
-    return given
-
-
 def _number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
         raise TypeError
@@ -133,6 +129,11 @@ def _function(value: Any) -> Any:
     return value
 
 
+def _event(value: Any) -> Any:
+    _function(value.is_set)
+    return value
+
+
 def _index(value: Any) -> str:
     return _path(value if isinstance(value, str | bytes | os.PathLike) else value.path)
 
@@ -159,6 +160,7 @@ _KINDS: list[tuple[str, Converter, str]] = [
     ("a hit or Stored", _hit, "hit"),
     ("a list of hits", partial(_all_of, Hit), "hits"),
     ("a list of answers", partial(_all_of, Answer), "answers"),
+    ("a threading.Event", _event, "stop"),
     ("a function", _function, "progress"),
 ]
 CONVERTERS = {name: (kind, convert) for kind, convert, names in _KINDS for name in names.split()}

@@ -1,10 +1,9 @@
 """The methods of `Index` that compare pictures with a query."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,17 +12,21 @@ from steerdex.base import Base
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Answer, Stored
 from steerdex.collection.search import queries
+from steerdex.collection.search.forks import holding_off_forks
 from steerdex.collection.search.queries import Query
 from steerdex.collection.search.request import Request
 from steerdex.collection.search.stored import StoredPicture
+from steerdex.native.threads import stream
 from steerdex.query.divergence import Divergence
 from steerdex.query.hits import Comparison, Hit, MapBox
 from steerdex.query.options import Options
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import PictureError, RegionError, SteerdexError
+from steerdex.store.errors import PictureError, RegionError
 from steerdex.store.records import Box, Column
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
+
+Result = TypeVar("Result")
 
 _NOT_OPTIONS = {"like", "unlike", "region", "under"}
 
@@ -51,26 +54,28 @@ class Searching(Base):
         switches = any_rotation, ignore_color, one_per_folder, all_places
         options = Options(top, only, method, levels, k, *switches)
         request = _request(options, like=like, unlike=unlike, region=region, under=under)
-        return self._access.read(replace(request, query=query).answer)
+        return self._read(replace(request, query=query).answer)
 
     def search_each(self, paths: Paths, top: int = 10, **options: Any) -> Iterator[Answer]:
         """`search` with each file, and each picture in each folder. A bad one stops nothing."""
         shared = {it: options.pop(it) for it in options.keys() & _NOT_OPTIONS}
         request = _request(Options(top, **options), **shared)
-        self._access.read(request.prepare)
-        for given in cast(list[str], paths):
-            found = queries.pictures_in(given) if os.path.isdir(given) else [Path(given).absolute()]
-            if not found:
-                raise SteerdexError(
-                    f"{given} holds no pictures; give a picture, or a folder of them"
-                )
-            for path in found:
-                try:
-                    yield Answer(path, self._access.read(replace(request, query=path).answer))
-                except PictureError as error:
-                    yield Answer(path, [], str(error))
-                except RegionError as error:
-                    yield Answer(path, [], f"cannot use {path}: {error}")
+        self._read(request.prepare)
+
+        def answer(path: Path) -> Answer:
+            try:
+                return Answer(path, self._read(replace(request, query=path).answer))
+            except PictureError as error:
+                return Answer(path, [], str(error))
+            except RegionError as error:
+                return Answer(path, [], f"cannot use {path}: {error}")
+
+        for batch in queries.batches_of(cast(list[str], paths)):
+            yield from stream(answer, batch)
+
+    def _read(self, read: Callable[[Snapshot, Catalog], Result]) -> Result:
+        with holding_off_forks():
+            return self._access.read(read)
 
     @staticmethod
     def map_boxes(hits: Iterable[Hit]) -> list[MapBox | None]:
@@ -112,7 +117,7 @@ class Searching(Base):
             trees = snapshot.take(Column.TREES, np.array([stored.own_row()]))
             return _compare(given.example.variants[Column.TREES], trees, snapshot.settings)
 
-        return self._access.read(read)
+        return self._read(read)
 
 
 def _request(options: Options, **given: Any) -> Request:

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -15,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CACHE_LINE = 64
+_AHEAD = 4  # items for each core, so that a slow one leaves none idle
 _local = threading.local()
 
 
@@ -26,8 +29,8 @@ def core_count() -> int:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` on each item, in order, on every core. `work` must not call this again."""
-    shares = min(core_count(), len(items))
+    """`work` on each item, in order, on every core that `stream` has not put to work already."""
+    shares = 1 if getattr(_local, "is_streaming", False) else min(core_count(), len(items))
     if shares <= 1:
         return [work(item) for item in items]
     waiting = iter(enumerate(items))
@@ -46,6 +49,25 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         if not helper.cancel():
             helper.result()
     return [results[position] for position in range(len(items))]
+
+
+def stream(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`work` on each item, on every core. Results come in order, and few are made in advance."""
+    if len(items) <= 1 or core_count() == 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(core_count(), "steerdex", setattr, (_local, "is_streaming", True))
+    try:
+        coming = (pool.submit(work, item) for item in items)
+        started = deque(islice(coming, _AHEAD * core_count()))
+        while started:
+            result = started.popleft().result()
+            started.extend(islice(coming, 1))
+            yield result
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 @cache

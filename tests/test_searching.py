@@ -1,5 +1,8 @@
+import os
 import pickle
 import shutil
+import threading
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ from pictures import collection, resaved, save, texture
 from PIL import Image
 
 from steerdex import Index, PictureError, Stored, UnknownPictureError, UsageError
+from steerdex.collection.search.request import Request
 from steerdex.query import auto, methods
 from steerdex.query.options import METHODS
 from steerdex.store.segments import Segment
@@ -193,3 +197,34 @@ def test_a_batch_survives_a_small_picture_but_not_a_bad_example(index):
     assert large.hits
     with pytest.raises(PictureError, match="absent"):
         next(index.search_each("batch", like="absent.png"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_waits_for_the_search_of_another_thread(library, monkeypatch):
+    index, held = Index(library / ".idx"), threading.Lock()
+    is_searching, is_forking = threading.Event(), threading.Event()
+    os.register_at_fork(before=is_forking.set)
+    answer = Request.answer
+
+    def answer_with_a_lock(*arguments):
+        with held:
+            is_searching.set()
+            is_forking.wait()
+            return answer(*arguments)
+
+    monkeypatch.setattr(Request, "answer", answer_with_a_lock)
+    threading.Thread(target=index.search, args=[texture(0, 99)]).start()
+    is_searching.wait()
+    if not (child := os.fork()):
+        os._exit(0 if not held.locked() and index.search(texture(0, 99)) else 1)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_many_queries_give_what_each_gives_alone_and_in_order(library):
+    index, folder = Index(library / ".idx"), library / "pictures/kind3"
+    paths = [library / "pictures/kind1/0.png", Path("absent.png").absolute()]
+    answers = list(index.search_each([*paths, folder], 3))
+    assert [it.query for it in answers] == [*paths, *sorted(folder.iterdir())]
+    assert [bool(it.error) for it in answers] == [False, True, *[False] * 6]
+    assert all(it.hits == index.search(it.query, 3) for it in answers if not it.error)

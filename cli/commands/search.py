@@ -1,6 +1,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,12 +105,14 @@ def run(
 
 
 def _answers(index: Index, queries: list[str], **keywords: Any) -> Iterator[_Answered]:
-    for query in queries:
-        if query == STANDARD_INPUT:
+    for is_piped, some in groupby(queries, STANDARD_INPUT.__eq__):
+        named = list(some)
+        if not is_piped:
+            yield from ((it, it.query) for it in index.search_each(named, **keywords))
+            continue
+        for query in named:
             data = sys.stdin.buffer.read()
             yield Answer(Path(query), index.search(data, **keywords)), data
-        else:
-            yield from ((it, it.query) for it in index.search_each(query, **keywords))
 
 
 def _without_errors(answers: Iterable[_Answered], failed: list[Path]) -> Iterator[_Answered]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from steerdex.indexer.resizing import pixels_of
 from steerdex.query.examples import Example, describe_example
 from steerdex.query.scene import LARGEST_SIDE, Scene
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import MissingDecoderError, PictureError, UsageError
+from steerdex.store.errors import MissingDecoderError, PictureError, SteerdexError, UsageError
 from steerdex.store.layouts import WHOLE
 from steerdex.store.readings import Reading
 from steerdex.store.records import SIDE, Box
@@ -140,3 +141,18 @@ def pictures_in(folder: PathLike) -> list[Path]:
     root = Root(0, os.fsencode(os.path.abspath(folder)))
     found = (root.locate(it.folder, name) for it in Walk(root) for name in it.stamps)
     return [as_path(path) for path in sorted(filter(has_picture_suffix, found))]
+
+
+def batches_of(paths: Iterable[PathLike]) -> Iterator[list[Path]]:
+    """The pictures in each folder, and the files that are named between the folders."""
+    for is_folder, some in groupby(paths, os.path.isdir):
+        named = list(some)
+        if not is_folder:
+            yield [Path(it).absolute() for it in named]
+            continue
+        for folder in named:
+            if not (found := pictures_in(folder)):
+                raise SteerdexError(
+                    f"{folder} holds no pictures; give a picture, or a folder of them"
+                )
+            yield found

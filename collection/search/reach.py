@@ -106,6 +106,8 @@ class Reach:
             if not contents and example.path and (known := content_at(catalog, example.path)):
                 contents = {known}
             runs = [run for it in sorted(contents) for run in catalog.runs_of(it)]
+        if not runs:
+            return np.empty(0, np.intp)
         rows = snapshot.rows_of([run for run in runs if layout in (None, run.layout)])
         return rows_on_page(snapshot, rows, example.view.page)
 

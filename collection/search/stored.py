@@ -25,7 +25,7 @@ from steerdex.store.snapshot import Snapshot
 
 
 def rows_on_page(snapshot: Snapshot, rows: np.ndarray, page: int | None) -> np.ndarray:
-    return rows[np.maximum(pages_of(snapshot, rows), 1) == (page or 1)] if len(rows) else rows
+    return rows[np.maximum(pages_of(snapshot, rows), 1) == (page or 1)]
 
 
 def content_at(catalog: Catalog, path: PathLike) -> bytes | None:
