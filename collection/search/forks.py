@@ -9,8 +9,11 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
-import steerdex.store.turns  # noqa: F401  Hooks run in reverse, so the catalogs are taken after this.
+# Before a fork these take locks that a search needs. Hooks run in reverse, so theirs must be older.
+_LOCKING_MODULES = ("logging", "concurrent.futures.thread", "steerdex.store.turns")
+_LONGEST_WAIT = 10  # seconds. A query may be a pipe that nobody writes to.
 
 _door = threading.Lock()  # a waiting fork holds it, so that no new search starts
 _changed = threading.Condition()
@@ -32,10 +35,12 @@ def holding_off_forks() -> Iterator[None]:
 def _wait_for_searches() -> None:
     _door.acquire()
     with _changed:
-        _changed.wait_for(lambda: set(_searching) <= {threading.get_ident()})
+        _changed.wait_for(lambda: set(_searching) <= {threading.get_ident()}, _LONGEST_WAIT)
 
 
 if sys.platform != "win32":
+    for _name in _LOCKING_MODULES:
+        import_module(_name)
     os.register_at_fork(
         before=_wait_for_searches, after_in_parent=_door.release, after_in_child=_door.release
     )
