@@ -70,6 +70,8 @@ def run(
 
     Example: idx search swatch.jpg --region 400,300,256,256 --any-rotation
     """
+    if as_json and (paths or null):
+        context.fail("--json goes with neither --paths nor -0")
     options.check_one_format(as_json, as_csv, paths or null)
     library = Index(index)
     answers: Iterable[_Answered] = _answers(
