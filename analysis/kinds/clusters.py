@@ -3,10 +3,10 @@
 import numpy as np
 
 from steerdex.analysis.kinds.hierarchy import LINKS, Hierarchy
+from steerdex.analysis.kinds.limits import CLOSE
 from steerdex.analysis.kinds.points import Points
 from steerdex.analysis.kinds.results import Cluster
 from steerdex.analysis.kinds.samples import Samples
-from steerdex.analysis.kinds.votes import CLOSE
 from steerdex.analysis.nearest import centres_of
 from steerdex.collection.reports import Progress
 from steerdex.store.errors import UsageError

@@ -1,13 +1,10 @@
-"""Labelled points vote on the class of a new one, and on each other's.
-
-A vote says which class is the nearest. Whether that is near enough is learned from the labelled
-points: how far they lie from their own classes, and how far from the next.
-"""
+"""Labelled points vote on the class of a new one, and on each other's."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from steerdex.analysis.kinds.limits import ClassGaps, Limits, learn_limits
 from steerdex.analysis.kinds.points import Neighbours, Points
 from steerdex.collection.reports import Progress
 
@@ -20,21 +17,12 @@ _SHARPNESS = 2.0  # the power that makes the votes' shares about as often right 
 _SPARSE_SHARE, _CROWDED_SHARE, _CROWD = 0.1, 0.35, 8
 
 # Gaps, on the scale of `Neighbours.gaps`.
-CLOSE = 3.1  # about where a search stops calling a hit close
-_BLIND_LIMITS = CLOSE - 0.3, CLOSE + 0.3
-_MOST_ROOM, _MANY_CLASSES = 0.4, 40  # past CLOSE. A few classes say little about the room.
 _AUDIT_ROOM = 0.4  # past the rival's limit, for a picture that its own class disowns
 _SPARSENESS = 0.4  # how much farther one picture of a class is than the nearest of many
-_SLACK = 0.05
 _DOUBT = 0.1  # this far within its limit, a picture is of the class with odds of e to 1
 
-_WIDTH_WEIGHT = 0.5  # a class's limit grows by this much of the mean gap between its members
-_CLASSMATES = 4  # of each point, over which that mean is taken
-_MEMBERS_KEPT = 0.99
-_STRANGERS_LET_IN = 0.07
-_BLIND_STRANGERS = 0.35
-_FEW_MEMBERS = 6  # as many gaps within classes count as much as having none
-_MOST_STRANGERS = 500
+_CLASSMATES = 4  # of each point, which tell how wide its class is
+_MOST_STRANGERS = 500  # points that are measured to the next class, by a scan of all
 _LABEL_ODDS = 4  # how much more a vote counts for the class that a picture was filed under
 _COHERENT = 4  # pictures that vouch for each other, from which a class is not rare
 
@@ -58,14 +46,13 @@ class Jury:
         self._classes, self._sizes = classes, np.bincount(classes)
         crowding = min(1, (np.median(self._sizes) - 1) / (_CROWD - 1))
         self.share = float(_SPARSE_SHARE + (_CROWDED_SHARE - _SPARSE_SHARE) * crowding)
-        self.trust = np.ones(len(points), np.float32)
+        self._trust = np.ones(len(points), np.float32)
         firsts, self._sets = points.distinct()
         near = points.neighbours(VOTERS, self.share, progress)
         mates = points.gaps_to(points, _classmates(classes), self.share)
         for it in (near, mates):
             it.gaps[self._sets[it.positions] == self._sets[:, None]] = np.inf
         self.near = near = near.best(VOTERS)
-        # Of equal points, any but the first tells nothing new about how far classes are apart.
         sample = firsts[:: -(-len(firsts) // _MOST_STRANGERS)]
         strangers = points[sample].neighbours_among(
             points, VOTERS, self.share, (classes[sample], classes)
@@ -73,10 +60,10 @@ class Jury:
         for _ in range(2):  # the second time, those that the first doubted count for less
             own, rivals, theirs = self._contest(near)
             is_sound = own > theirs
-            self._learn_limits(near, is_sound, mates, strangers, sample)
+            self._limits = self._learn_limits(near, is_sound, mates, strangers, sample)
             self.suggested, self.doubts = rivals, self._doubts(near, own, rivals, theirs, is_sound)
             self._settle_copies(own)
-            self.trust = 1 - self.doubts
+            self._trust = 1 - self.doubts
 
     def judge(self, near: Neighbours, left_out: np.ndarray) -> Verdicts:
         """`left_out` is the class of a query's own file, or -1. That file is not among `near`."""
@@ -84,7 +71,7 @@ class Jury:
         best = scores.argmax(axis=1)[:, None]
         winners = np.take_along_axis(voted, best, axis=1)[:, 0]
         sizes = self._sizes[winners] - (winners == left_out)
-        margins = self._limits[winners] - self._gaps_to(near, winners, sizes)
+        margins = self._limits.farthest[winners] - self._gaps_to(near, winners, sizes)
         return Verdicts(winners, scores.max(axis=1) / totals, margins)
 
     def _votes(
@@ -95,7 +82,7 @@ class Jury:
         behind = near.gaps - np.where(is_there, near.gaps, 0)[:, :1]
         weights = _RANK_WEIGHTS[: voted.shape[1]] * np.exp(-behind / _FADING)
         are_mates = voted[:, :, None] == voted[:, None]
-        votes = np.einsum("pij,pj->pi", are_mates, weights * self.trust[near.positions])
+        votes = np.einsum("pij,pj->pi", are_mates, weights * self._trust[near.positions])
         # A class is measured against all that it could get, so a rare one can win.
         sizes = self._sizes[voted] - (voted == left_out[:, None])
         scores = (votes / np.cumsum(_RANK_WEIGHTS)[sizes.clip(1, VOTERS) - 1]) ** _SHARPNESS
@@ -112,7 +99,7 @@ class Jury:
     def _gaps_to(self, near: Neighbours, classes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """The mean gap to a class's two nearest, less what is due to its having few pictures."""
         is_member = (self._classes[near.positions] == classes[:, None]) & (
-            self.trust[near.positions] > 0.5
+            self._trust[near.positions] > 0.5
         )
         gaps = np.sort(np.where(is_member, near.gaps, np.inf), axis=1)
         first, second = gaps[:, 0], gaps[:, :2].max(axis=1)
@@ -127,45 +114,17 @@ class Jury:
         mates: Neighbours,
         strangers: Neighbours,
         sample: np.ndarray,
-    ) -> None:
-        gaps = self._gaps_to(near, self._classes, self._sizes[self._classes] - 1)
-        is_sound = is_sound & np.isfinite(gaps)
-        gaps, classes = gaps[is_sound], self._classes[is_sound]
-        next_classes = self._classes[strangers.positions[:, 0]]
+    ) -> Limits:
+        own, next_classes = self._classes, self._classes[strangers.positions[:, 0]]
+        members = ClassGaps(own, self._gaps_to(near, own, self._sizes[own] - 1))
+        pairs = ClassGaps(own[mates.positions], mates.gaps)
         apart = self._gaps_to(strangers, next_classes, self._sizes[next_classes])
-        is_known = (self.trust[sample] > 0.5) & np.isfinite(apart)
-        apart, next_classes = apart[is_known], next_classes[is_known]
-        # Where no class has two pictures, the gaps between the classes are all that is known.
-        blind = (
-            np.clip(np.quantile(apart, _BLIND_STRANGERS), *_BLIND_LIMITS)
-            if len(apart)
-            else _BLIND_LIMITS[0]
+        return learn_limits(
+            len(self._sizes),
+            members.where(is_sound),
+            pairs.where(is_sound[:, None] & is_sound[mates.positions]),
+            ClassGaps(next_classes, apart).where(self._trust[sample] > 0.5),
         )
-        self._limits = self._usual = np.full(len(self._sizes), blind)
-        if not len(gaps):
-            return
-        self._usual = self._means(classes, gaps)
-        first, place = np.nonzero(
-            is_sound[:, None] & is_sound[mates.positions] & np.isfinite(mates.gaps)
-        )
-        widths = (
-            self._means(self._classes[first], mates.gaps[first, place])
-            if len(first)
-            else self._usual
-        )
-        own = _WIDTH_WEIGHT * widths
-        limits = own + np.quantile(gaps - own[classes], _MEMBERS_KEPT) + _SLACK
-        limits += np.maximum(blind - limits, 0) * _FEW_MEMBERS / (_FEW_MEMBERS + len(gaps))
-        # Labels that were taken together lie nearer to each other than a new photo will. So a
-        # limit also takes the room that the other classes leave.
-        room = np.quantile(apart - own[next_classes], _STRANGERS_LET_IN) if len(apart) else np.inf
-        most = CLOSE + _MOST_ROOM * min(1, len(own) / _MANY_CLASSES)
-        self._limits = np.maximum(limits, np.minimum(own + room, most))
-
-    def _means(self, classes: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-        """By class. One that has few gaps or none leans on the median of all."""
-        counts = np.bincount(classes, minlength=len(self._sizes))
-        return (np.bincount(classes, gaps, len(counts)) + np.median(gaps)) / (counts + 1)
 
     def _doubts(
         self,
@@ -179,10 +138,13 @@ class Jury:
         # A rare class loses every vote, so its picture must look like a typical one of the rival.
         mates = np.bincount(self._classes, is_sound)[self._classes] - is_sound
         leniency = np.minimum(mates / _COHERENT, 1)
-        limits = self._usual[rivals] + leniency * (self._limits + _AUDIT_ROOM - self._usual)[rivals]
+        usual, farthest = (it[rivals] for it in self._limits)
+        limits = usual + leniency * (farthest + _AUDIT_ROOM - usual)
         margins = limits - self._gaps_to(near, rivals, self._sizes[rivals])
         voters = (self._classes[near.positions] == rivals[:, None]) & np.isfinite(near.gaps)
-        shares = (voters.sum(axis=1) > 1) * theirs / (1 + _LABEL_ODDS * own)
+        # Where two classes overlap, the larger gets more votes by its size alone.
+        outnumbered = np.maximum(self._sizes[rivals] / self._sizes[self._classes], 1)
+        shares = (voters.sum(axis=1) > 1) * theirs / (1 + _LABEL_ODDS * outnumbered * own)
         return Verdicts(rivals, shares, margins).confidences
 
     def _settle_copies(self, support: np.ndarray) -> None:

@@ -20,7 +20,7 @@ _FIELDS = ("path", "label", "suggested", "confidence", "page")
 def run(
     folder: str = typer.Argument(metavar="DIR"),
     index: str | None = options.INDEX,
-    sheet: str | None = options.sheet_option(f"{MAX_ROWS} suspects, with their nearest pictures"),
+    sheet: str | None = options.sheet_option(f"{MAX_ROWS} suspects, with a few neighbours"),
     as_json: bool = options.JSON,
     as_csv: bool = options.CSV,
 ) -> None:

@@ -23,7 +23,7 @@ def run(
     queries: list[str] = typer.Argument(metavar="QUERY..."),
     labels: str = options.option("DIR", "A folder with a subfolder for each label.", default=...),
     index: str | None = options.INDEX,
-    sheet: str | None = options.sheet_option(f"{MAX_ROWS} queries, with their nearest examples"),
+    sheet: str | None = options.sheet_option(f"{MAX_ROWS} queries, with a few examples"),
     as_json: bool = options.JSON,
     as_csv: bool = options.CSV,
 ) -> None:
