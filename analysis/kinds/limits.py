@@ -11,9 +11,9 @@ _MOST_ROOM, _MANY_CLASSES = 0.4, 40  # past CLOSE. A few classes say little abou
 _SLACK = 0.05  # a new picture lies a little farther than a labelled one, which the fit has seen
 
 _WIDTH_WEIGHT = 0.5  # a class's limit grows by this much of the mean gap between its members
-_MEMBERS_KEPT = 0.99
-_STRANGERS_LET_IN, _STRANGERS_LET_IN_BLINDLY = 0.07, 0.35
-_FEW_MEMBERS = 6  # as many members' gaps count as much as the blind limit
+_MEMBERS_KEPT = 0.95, 0.99  # the lower share where the classes overlap
+_FEWEST_STRANGERS, _MOST_STRANGERS = 0.07, 0.35  # the shares that a limit aims to let in
+_FEW_MEMBERS = 6  # with fewer, a class's limit leans on the blind one
 
 
 class ClassGaps(NamedTuple):
@@ -43,7 +43,7 @@ def learn_limits(count: int, members: ClassGaps, pairs: ClassGaps, strangers: Cl
     """From the gaps of pictures to their own class, to any classmate, and to the next class."""
     blind = _BLIND_RANGE[0]
     if len(strangers.gaps):
-        blind = np.clip(np.quantile(strangers.gaps, _STRANGERS_LET_IN_BLINDLY), *_BLIND_RANGE)
+        blind = np.clip(np.quantile(strangers.gaps, _MOST_STRANGERS), *_BLIND_RANGE)
     if not len(members.gaps):
         return Limits(np.full(count, blind), np.full(count, blind))
     bases = _WIDTH_WEIGHT * (pairs if len(pairs.gaps) else members).means(count)
@@ -51,10 +51,18 @@ def learn_limits(count: int, members: ClassGaps, pairs: ClassGaps, strangers: Cl
     def taking_in(share: float, some: ClassGaps) -> np.ndarray:
         return bases + np.quantile(some.gaps - bases[some.classes], share)
 
-    limits = taking_in(_MEMBERS_KEPT, members) + _SLACK
-    limits += np.maximum(blind - limits, 0) * _FEW_MEMBERS / (_FEW_MEMBERS + len(members.gaps))
+    def letting_in(share: float) -> np.ndarray:
+        return taking_in(share, strangers) if len(strangers.gaps) else np.full(count, np.inf)
+
+    fewest, most = (taking_in(it, members) + _SLACK for it in _MEMBERS_KEPT)
+    limits = np.clip(letting_in(_MOST_STRANGERS), fewest, most)
+    # A few members do not show how wide a class can be.
+    rarity = 1 - np.bincount(members.classes, minlength=count) / _FEW_MEMBERS
+    doubt = np.maximum(rarity, _FEW_MEMBERS / (_FEW_MEMBERS + len(members.gaps)))
+    limits += doubt * np.maximum(blind - limits, 0)
     # Labels that were taken together lie nearer to each other than a new photo will. So a limit
     # also takes the room that the other classes leave.
-    room = taking_in(_STRANGERS_LET_IN, strangers) if len(strangers.gaps) else np.inf
-    most = CLOSE + _MOST_ROOM * min(1, count / _MANY_CLASSES)
-    return Limits(members.means(count), np.maximum(limits, np.minimum(room, most)))
+    room = CLOSE + _MOST_ROOM * min(1, count / _MANY_CLASSES)
+    return Limits(
+        members.means(count), np.maximum(limits, np.minimum(letting_in(_FEWEST_STRANGERS), room))
+    )
