@@ -75,17 +75,25 @@ def test_files_that_arrive_change_move_and_go_are_followed():
         assert until(["p/0.png", "p/1.png", "p/new/deep/2.png"])["added"] == 1
         paint("p/new/deep/2.png", 3)
         until(condition=lambda report: report.updated)
+        os.remove("p/0.png"), shutil.rmtree("p/new"), fill("p/new/deep", [5])
+        until(["p/1.png", "p/new/deep/5.png"])
+        fill("p/new/deep", [6])
+        until(["p/1.png", "p/new/deep/5.png", "p/new/deep/6.png"])
         os.rename("p/new", "p/old")
         with no_decoding():
-            until(["p/0.png", "p/1.png", "p/old/deep/2.png"])
-        os.remove("p/0.png"), fill("p/old/deep", [4])
-        until(["p/1.png", "p/old/deep/2.png", "p/old/deep/4.png"])
-        shutil.rmtree("p/old"), fill("p/old/deep", [5])
-        until(["p/1.png", "p/old/deep/5.png"])
-        fill("p/old/deep", [6])
-        until(["p/1.png", "p/old/deep/5.png", "p/old/deep/6.png"])
+            until(["p/1.png", "p/old/deep/5.png", "p/old/deep/6.png"])
     assert counts(index.update()) == {"unchanged": 3}
     assert_sound(index)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Wine goes on giving a renamed folder's old name")
+def test_a_renamed_folder_is_still_watched():
+    fill("p/new/deep", [0])
+    with watching(indexed("p")) as until:
+        os.rename("p/new", "p/old")
+        until(["p/old/deep/0.png"])
+        fill("p/old/deep", [1])
+        until(["p/old/deep/0.png", "p/old/deep/1.png"])
 
 
 def test_only_what_changed_and_is_wanted_is_scanned_and_the_lock_is_free_between(monkeypatch):
