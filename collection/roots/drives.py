@@ -24,7 +24,7 @@ class _Volume(NamedTuple):
     name: str
     # If the index is on it too, its path from the nearest folder above both. That stays the same
     # when the two are carried to another drive together.
-    index: str = ""
+    way_to_index: str = ""
 
     def is_same(self, other: "_Volume") -> bool:
         return any(own and own == theirs for own, theirs in zip(self, other, strict=True))
@@ -80,7 +80,7 @@ class Drives:
             return True
         if before and (before.name or now.name):
             return self._is_whole_copy(folder)
-        return self._is_recognised(folder, is_beside_index=bool(now.index))
+        return self._is_recognised(folder, is_beside_index=bool(now.way_to_index))
 
     def _is_whole_copy(self, folder: bytes) -> bool:
         """Then nothing can be lost by taking it for the same."""
