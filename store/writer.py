@@ -257,6 +257,7 @@ def _upgrade(catalog: Catalog) -> None:
     """In one transaction. Damage must not be given checksums, so it is looked for first."""
     verify_catalog(catalog)
     verify_not_older(catalog, Ledger(catalog.folder).survey())
+    serial = catalog.commit().serial
     with migrated(catalog.path) as connection:
         connection.execute(update(schema.state).values(format_version=FORMAT_VERSION))
-        vouch_for(catalog.folder, connection)
+        vouch_for(catalog.folder, connection, serial)
