@@ -218,9 +218,8 @@ class Catalog(Tables):
         with self.consistent():
             self.verify_rows(["segments"])
             fit, segments = self.state().fit, self.segments()
-        return {file.name for *_, a, b in segments for file in (a, b)} | (
-            {fit.name} if fit else set()
-        )
+        files = [fit, *(file for it in segments for file in (it.file, it.signatures))]
+        return {file.name for file in files if file}
 
     def outdated_segments(self) -> list[int]:
         return [it.number for it in self.segments() if not self._is_current(it.file)]
