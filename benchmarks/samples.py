@@ -47,7 +47,7 @@ def keep(file: Path, make: Callable[[], bytes]) -> None:
 def records_of(paths: Sequence[Path]) -> list[Records]:
     def describe(path: Path) -> Records:
         data = path.read_bytes()
-        return extract(data, content_of(data), [WHOLE], Settings())[0]
+        return extract(data, content_of(data), [WHOLE], settings=Settings()).records[0]
 
     return in_parallel(describe, paths)
 

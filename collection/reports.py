@@ -33,6 +33,14 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class BandsRead(NamedTuple):
+    """Pictures whose bands were taken by default, where `bands` could choose others."""
+
+    used: tuple[int, ...]  # from 1
+    out_of: int
+    pictures: int
+
+
 @dataclass
 class ScanReport:
     """What `add`, `update` or `merge` did, in files."""
@@ -47,6 +55,9 @@ class ScanReport:
     skipped: list[Skipped] = field(default_factory=list)
     offline_roots: list[Path] = field(default_factory=list)
     filtered: int = 0  # named like pictures, and left out by `include` or `exclude`
+    # Of the pictures that were described:
+    bands_read: list[BandsRead] = field(default_factory=list)
+    first_page_only: int = 0  # have further pages, which `pages="all"` would index
 
 
 class Answer(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steerdex.indexer.extraction import WINDOW_COUNT
+from steerdex.indexer.planning import WINDOW_COUNT
 from steerdex.query import blend
 from steerdex.query.blend import Gaps
 from steerdex.query.candidates import Candidates

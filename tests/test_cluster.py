@@ -8,7 +8,10 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
+from pictures import texture
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -93,3 +96,14 @@ def test_without_dask_the_extra_is_named(monkeypatch):
     fill("p", [0])
     with pytest.raises(SteerdexError, match=r"steerdex\[dask\]"):
         indexed("p", scheduler="unused")
+
+
+def test_workers_read_the_chosen_bands_and_pages():
+    stack = np.stack([texture(kind)[..., 0] for kind in range(8)]).reshape(2, 4, 128, 128)
+    Path("p").mkdir()
+    tifffile.imwrite("p/stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
+    reading = {"bands": [4, 3, 2], "pages": "all"}
+    with local_cluster(n_workers=1, processes=False) as local, no_decoding():
+        index = indexed("p", scheduler=local.scheduler_address, **reading)
+    assert index.status().records == 2
+    assert hits(index) == hits(indexed("p", at="local", **reading))

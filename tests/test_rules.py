@@ -21,7 +21,7 @@ from writing_support import (
     watching_reads,
 )
 
-from steerdex.indexer import extraction
+from steerdex.indexer import planning
 
 FILES = ["Oak_COLOR.png", "oak_normal.png", "old/a_color.png", "watercolor/old/b.png"]
 
@@ -159,13 +159,13 @@ def test_a_picture_within_one_tile_has_no_tiles_and_is_not_read_again():
     assert_sound(index)
 
 
-def test_a_picture_with_too_many_tiles_comes_back_without_them(monkeypatch):
-    monkeypatch.setattr(extraction, "MOST_TILES", 2)
+def test_a_picture_with_too_many_tiles_is_indexed_without_them(monkeypatch):
+    monkeypatch.setattr(planning, "MOST_TILES", 2)
     fill("p", [0])
     settle()
     index = indexed("p", tile=32)
-    assert names(index) == []
-    assert counts(index.add("p", tile=0)) == {"added": 1}
+    assert (names(index), index.status().records) == (["p/0.png"], 1)
+    assert counts(index.add("p", tile=0)) == {"unchanged": 1}
 
 
 def test_a_copy_in_a_plain_root_shares_the_whole_picture():

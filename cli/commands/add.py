@@ -6,13 +6,22 @@ import typer
 
 from steerdex import Index
 from steerdex.cli import options
-from steerdex.cli.options import flag, integer, option
+from steerdex.cli.options import choice, flag, integer, option
 from steerdex.cli.output import terminal
 from steerdex.cli.output.progress import progress_bar
 from steerdex.cli.output.summaries import show_scan
+from steerdex.store.readings import PAGE_CHOICES
 
 _REMEMBERED = "Remembered for each PATH"
 _CLEARED = "Repeatable. '' clears the list."
+
+
+def _parse_bands(text: str) -> list[int]:
+    try:
+        return [int(it) for it in text.split(",")] if text else []
+    except ValueError:
+        message = f"{text!r} is not one or three numbers, such as 4,3,2"
+        raise typer.BadParameter(message, param_hint="'--bands'") from None
 
 
 def run(
@@ -35,6 +44,12 @@ def run(
     tile: int | None = integer(
         "PX", "Also index large pictures as tiles of this side. 0 turns it off.", _REMEMBERED
     ),
+    bands: str | None = option(
+        "R,G,B",
+        "The bands for red, green and blue, or one for grey, from 1. '' clears the choice.",
+        _REMEMBERED,
+    ),
+    pages: str | None = choice(PAGE_CHOICES, "Which pages of a TIFF to index.", _REMEMBERED),
     index: str | None = options.INDEX,
     as_json: bool = options.JSON,
 ) -> None:
@@ -42,10 +57,13 @@ def run(
 
     Example: idx add ./materials --include '*color*'
     """
+    keywords = options.keywords(context, Index.add)
+    if bands is not None:
+        keywords["bands"] = _parse_bands(bands)
     target = Index(index)
     is_first = not target.exists or not next(target.list(limit=1), None)
     with progress_bar() as progress:
-        report = target.add(paths, progress=progress, **options.keywords(context, Index.add))
+        report = target.add(paths, progress=progress, **keywords)
     show_scan(report, as_json)
     if (include or exclude) and not report.added + report.updated + report.moved + report.unchanged:
         terminal.message("No picture matches the patterns; `idx status` shows them.", "yellow")

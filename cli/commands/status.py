@@ -4,6 +4,7 @@ from steerdex import Index, RootStatus
 from steerdex.cli import options
 from steerdex.cli.output import terminal
 from steerdex.cli.output.formatting import format_size, plural
+from steerdex.cli.output.summaries import bands_text
 from steerdex.cli.output.terminal import Styled
 
 _MAX_SINGLE_FILES = 10  # shown one by one
@@ -54,5 +55,7 @@ def _root_row(root: RootStatus) -> tuple[terminal.Cell, ...]:
     rules += [f"--exclude '{glob}'" for glob in root.exclude]
     rules += [f"({root.filtered:,} left out)"] * bool(root.filtered)
     rules += ["--crops"] * root.crops + [f"--tile {root.tile}"] * bool(root.tile)
+    rules += [f"--bands {bands_text(root.bands)}"] if root.bands else []
+    rules += [f"--pages {root.pages}"] * (root.pages != "first")
     state = Styled("online", "green") if root.online else Styled("offline", "yellow")
     return f"{root.pictures:,}", state, str(root.path), " ".join(rules)

@@ -23,7 +23,9 @@ def show_scan(report: ScanReport, as_json: bool) -> None:
     if more := len(report.offline_roots[_MAX_OFFLINE_ROOTS:]):
         terminal.message(f"Also offline: {plural(more, 'more root')}.", "yellow")
     if as_json:
-        terminal.json_line({**vars(report), "skipped": skipped_json(report.skipped)})
+        lists = {"skipped": skipped_json(report.skipped)}
+        lists["bands_read"] = [it._asdict() for it in report.bands_read]
+        terminal.json_line(vars(report) | lists)
         return
     show_skipped(report.skipped)
     if report.ignored:
@@ -32,6 +34,23 @@ def show_scan(report: ScanReport, as_json: bool) -> None:
         terminal.message(
             f"Left out {plural(report.filtered, 'picture')} by --include or --exclude."
         )
+    _show_omissions(report)
     counts = {name: getattr(report, name) for name in _COUNTS} | {"skipped": len(report.skipped)}
     counts |= {"offline": report.offline} if report.offline else {}
     terminal.line(", ".join(f"{number:,} {name}" for name, number in counts.items()))
+
+
+def bands_text(bands: tuple[int, ...]) -> str:
+    return ",".join(map(str, bands))
+
+
+def _show_omissions(report: ScanReport) -> None:
+    if report.bands_read:
+        uses = "; ".join(
+            f"{bands_text(used)} of {out_of} in {plural(count, 'picture')}"
+            for used, out_of, count in report.bands_read
+        )
+        terminal.message(f"Read bands {uses}. `idx add --bands` chooses others.")
+    if report.first_page_only:
+        files = plural(report.first_page_only, "file")
+        terminal.message(f"Read only the first page of {files}. `idx add --pages all` reads each.")

@@ -103,7 +103,7 @@ class Ingestion:
         return len(outcomes)
 
     def _take(self, outcome: Outcome, readers: Readers) -> None:
-        task, row, records, is_transient, upgrade_failure = outcome
+        task, row, records, omissions, is_transient, upgrade_failure = outcome
         counts = self._counts
         old = (
             self._writer.catalog.file(task.root, task.folder, task.name) if task.is_known else None
@@ -111,6 +111,7 @@ class Ingestion:
         had = old.content if old else None
         if reason := row.reason or upgrade_failure:
             counts.skipped.append(Skipped(as_path(task.path), reason))
+        counts.note(task.path, omissions)
         if row.reason:
             if is_transient and had:
                 return  # what is known of it stays, and the next scan tries again

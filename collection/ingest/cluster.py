@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from importlib.metadata import version
 
 from steerdex.collection.ingest.workers import Extractor
-from steerdex.indexer.extraction import extract
+from steerdex.indexer.decoding import File
+from steerdex.indexer.extraction import Extraction, extract
 from steerdex.store.errors import MissingDecoderError, PictureError, ResourceError, SteerdexError
-from steerdex.store.segments import Records
+from steerdex.store.readings import Reading
 from steerdex.store.settings import Settings
 
 _VERSION = version("steerdex")
@@ -34,9 +35,13 @@ def remote_extractor(
     except (OSError, ValueError) as error:
         raise SteerdexError(f"no Dask scheduler answers at {address}; check the address") from error
 
-    def extract_remotely(data: bytes, content: bytes, layouts: Sequence[str]) -> list[Records]:
+    def extract_remotely(
+        file: File, content: bytes, layouts: Sequence[str], reading: Reading
+    ) -> Extraction:
+        if not isinstance(file, bytes):  # too large to send
+            return extract(file, content, layouts, reading, settings=settings, spread=True)
         # The bytes travel in the task, so the scheduler can run it again if its worker is lost.
-        task = _extract_as, _VERSION, data, content, layouts, settings
+        task = _extract_as, _VERSION, file, content, layouts, reading, settings
         try:
             return client.submit(*task, pure=False).result()
         except KilledWorker as error:
@@ -78,8 +83,13 @@ def _without_tracebacks() -> Iterator[None]:
 
 
 def _extract_as(
-    wanted: str, data: bytes, content: bytes, layouts: Sequence[str], settings: Settings
-) -> list[Records]:
+    wanted: str,
+    data: bytes,
+    content: bytes,
+    layouts: Sequence[str],
+    reading: Reading,
+    settings: Settings,
+) -> Extraction:
     if wanted != _VERSION:
         raise SteerdexError(f"a worker has steerdex {_VERSION}, not {wanted}")
-    return extract(data, content, layouts, settings)
+    return extract(data, content, layouts, reading, settings=settings)

@@ -1,11 +1,15 @@
 """What each stage of a scan counts, and the report that follows from them."""
 
 from array import array
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from steerdex.collection.reports import ScanReport, Skipped
+from steerdex.collection.paths import as_path
+from steerdex.collection.reports import BandsRead, ScanReport, Skipped
+from steerdex.indexer.decoding import BandUse
+from steerdex.indexer.extraction import Omissions
 
 
 class ContentBag:
@@ -36,6 +40,15 @@ class ReadCounts:
     unchanged: int = 0
     ignored: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+    bands: Counter[BandUse] = field(default_factory=Counter)
+    first_page_only: int = 0
+
+    def note(self, path: bytes, omissions: Omissions) -> None:
+        if omissions.band_use:
+            self.bands[omissions.band_use] += 1
+        self.first_page_only += omissions.has_more_pages
+        if omissions.failures:
+            self.skipped.append(Skipped(as_path(path), "; ".join(omissions.failures)))
 
 
 def report_of(relocated: int, walked: ScanReport, read: ReadCounts, left: ContentBag) -> ScanReport:
@@ -55,4 +68,6 @@ def report_of(relocated: int, walked: ScanReport, read: ReadCounts, left: Conten
         skipped=sorted(walked.skipped + read.skipped),
         offline_roots=walked.offline_roots,
         filtered=walked.filtered,
+        bands_read=[BandsRead(*use, count) for use, count in sorted(read.bands.items())],
+        first_page_only=read.first_page_only,
     )

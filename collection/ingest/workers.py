@@ -1,24 +1,31 @@
 """Read, hash and describe files on every core. Equal contents are decoded once."""
 
+import errno
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import ExitStack
 from functools import cache
 from typing import NamedTuple
 
 from steerdex.collection.ingest.scan import Task
-from steerdex.collection.roots.walk import has_picture_suffix, is_offline, is_settled
-from steerdex.indexer.decoding import HEAD_BYTES, Budget, looks_like_picture
-from steerdex.indexer.extraction import check_file_size, content_of
+from steerdex.collection.paths import as_path
+from steerdex.collection.roots.walk import has_picture_suffix, is_offline, is_settled, stamp_of
+from steerdex.indexer.decoding import HEAD_BYTES, Budget, File, looks_like_picture, regular_only
+from steerdex.indexer.decoding.sources import stays_on_disk
+from steerdex.indexer.extraction import Extraction, Omissions, check_limits, content_of
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import PictureError, ResourceError
+from steerdex.store.errors import PictureError, ResourceError, SteerdexError
+from steerdex.store.layouts import WHOLE
+from steerdex.store.readings import Reading
 from steerdex.store.rows import FileRow
 from steerdex.store.segments import Records
 
-Extractor = Callable[[bytes, bytes, Sequence[str]], list[Records]]
+Extractor = Callable[[File, bytes, Sequence[str], Reading], Extraction]
 
 _FILE_MEMORY = 512 << 20
+_MOST_OPEN = 64  # files. macOS allows a process 256 descriptors.
 _MOST_WAITING = 2048  # files and records that are done, while the writer is busy
 
 
@@ -26,6 +33,7 @@ class Outcome(NamedTuple):
     task: Task
     row: FileRow
     records: Sequence[Records] = ()  # any that were lacking or outdated; equal contents share them
+    omissions: Omissions = Omissions()  # told by the file that was decoded for them
     is_transient: bool = False  # the failure says nothing about the file
     upgrade_failure: str | None = None  # why its outdated records must serve for now
 
@@ -41,6 +49,7 @@ class Readers:
         self._tasks = tasks
         self._extract = extract
         self._memory = Budget(_FILE_MEMORY)
+        self._descriptors = threading.Semaphore(_MOST_OPEN)
         self._claims: dict[tuple[bytes, str], Future[Records]] = {}
         self._state = threading.Condition()
         self._done: list[Outcome] = []
@@ -107,34 +116,73 @@ class Readers:
         try:
             if task.stamp is None and is_offline(path):
                 raise ResourceError("is offline")
-            with open(path, "rb", buffering=0) as file:
-                row, head = row._replace(size=os.fstat(file.fileno()).st_size), b""
-                is_named_so = has_picture_suffix(task.name or path)
-                if not is_named_so and not looks_like_picture(head := file.read(HEAD_BYTES)):
+            with ExitStack() as held, ExitStack() as opened:
+                opened.enter_context(self._descriptors)
+                file = opened.enter_context(open(path, "rb", buffering=0, opener=regular_only))
+                row, head = (
+                    row._replace(size=os.fstat(file.fileno()).st_size),
+                    file.read(HEAD_BYTES),
+                )
+                if not has_picture_suffix(task.name or path) and not looks_like_picture(head):
                     return Outcome(task, row)
-                check_file_size(row.size)
-                with self._memory.hold(row.size):
-                    return self._describe(task, row, head + file.readall())
+                if stays_on_disk(head, row.size):
+                    file.close()
+                    return self._describe_on_disk(task, row)
+                held.enter_context(self._memory.hold(row.size))
+                file.seek(0)
+                data = file.readall()
+                opened.close()
+                return self._describe(task, row, data)
         except OSError as error:
+            _stop_if_out_of_descriptors(error)
             reason = f"cannot be read: {error.strerror or error}"
         except (ResourceError, MemoryError) as error:
+            _stop_if_out_of_descriptors(error.__cause__)
             reason = _reason(error)
         except PictureError as error:
             return Outcome(task, row._replace(reason=str(error)))
         return Outcome(task, row._replace(stamp=None, reason=reason), is_transient=True)
 
-    def _describe(self, task: Task, row: FileRow, data: bytes) -> Outcome:
-        content, layouts = content_of(data), self._layouts(task.root.number)
-        row = row._replace(content=content)
-        try:
-            return Outcome(task, row, self._records(data, content, layouts))
-        except (PictureError, MemoryError) as error:
-            stored = {run.layout for run in self._catalog.runs_of(content, include_dead=True)}
-            if not stored.issuperset(layouts):
-                raise
-            return Outcome(task, row, upgrade_failure=f"keeps its old record: {_reason(error)}")
+    def _describe_on_disk(self, task: Task, row: FileRow) -> Outcome:
+        """A large TIFF, which is read twice: to be hashed, and to be decoded."""
+        path, known = as_path(task.path), self._catalog.file(task.root, task.folder, task.name)
+        if not (known and known.content):  # One that has its records needs to pass no limit.
+            check_limits(path, self._layouts(task.root.number), task.root.rules.reading)
+        before = stamp_of(path.stat())
 
-    def _records(self, data: bytes, content: bytes, layouts: Sequence[str]) -> list[Records]:
+        def check_unchanged() -> None:
+            if stamp_of(path.stat()) != before:
+                raise ResourceError("changed while it was read")
+
+        return self._describe(task, row, path, check_unchanged)
+
+    def _describe(
+        self, task: Task, row: FileRow, file: File, check: Callable[[], None] = lambda: None
+    ) -> Outcome:
+        """`check` raises if what was decoded may not be what was hashed."""
+        reading, layouts = task.root.rules.reading, self._layouts(task.root.number)
+        row = row._replace(content=(content := content_of(file, reading)))
+
+        def extract(lacking: Sequence[str]) -> Extraction:
+            try:
+                return self._extract(file, content, lacking, reading)
+            finally:
+                check()
+
+        try:
+            return Outcome(task, row, *self._records(content, layouts, extract))
+        except (PictureError, MemoryError) as error:
+            _stop_if_out_of_descriptors(error.__cause__)
+            stored = {run.layout for run in self._catalog.runs_of(content, include_dead=True)}
+            if stored.issuperset(layouts):
+                return Outcome(task, row, upgrade_failure=f"keeps its old record: {_reason(error)}")
+            if WHOLE in stored:  # Its parts do not cost a picture its place.
+                raise ResourceError(_reason(error)) from error
+            raise
+
+    def _records(
+        self, content: bytes, layouts: Sequence[str], extract: Callable[[Sequence[str]], Extraction]
+    ) -> Extraction:
         # Claims are dropped only after their commit, so looking in this order misses nothing.
         with self._state:
             shared = [self._claims[content, it] for it in layouts if (content, it) in self._claims]
@@ -145,15 +193,23 @@ class Readers:
                 own.pop(layout, None)
             self._claims.update({(content, layout): claim for layout, claim in own.items()})
         try:
-            for records in self._extract(data, content, list(own)) if own else ():
-                own[records.layout].set_result(records)
+            made, omissions = extract(list(own)) if own else Extraction([], Omissions())
         except BaseException as error:
             with self._state:
                 for layout, claim in own.items():
                     del self._claims[content, layout]
                     claim.set_exception(error)
             raise
-        return [claim.result() for claim in (*own.values(), *shared)]
+        for records in made:
+            own[records.layout].set_result(records)
+        return Extraction([*made, *(claim.result() for claim in shared)], omissions)
+
+
+def _stop_if_out_of_descriptors(error: BaseException | None) -> None:
+    """That says nothing about a file, and every other would fail in the same way."""
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+        advice = "lower --jobs, or raise the limit with `ulimit -n`"
+        raise SteerdexError(f"too many files are open; {advice}") from error
 
 
 def _reason(error: Exception) -> str:

@@ -3,9 +3,10 @@
 from steerdex.indexer.decoding.budget import Budget
 from steerdex.indexer.decoding.canvas import Canvas, Picture
 from steerdex.indexer.decoding.formats import HEAD_BYTES, PICTURE_SUFFIXES, looks_like_picture
-from steerdex.indexer.decoding.header import MAX_PIXELS
+from steerdex.indexer.decoding.header import MAX_PIXELS, MOST_PAGES
 from steerdex.indexer.decoding.picture import (
     SMALLEST_PART,
+    Document,
     Page,
     check_region,
     decode,
@@ -17,11 +18,13 @@ from steerdex.indexer.decoding.sources import File, Source, open_file, regular_o
 __all__ = [
     "HEAD_BYTES",
     "MAX_PIXELS",
+    "MOST_PAGES",
     "PICTURE_SUFFIXES",
     "SMALLEST_PART",
     "BandUse",
     "Budget",
     "Canvas",
+    "Document",
     "File",
     "Page",
     "Picture",

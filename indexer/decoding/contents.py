@@ -12,14 +12,16 @@ import xxhash
 from PIL import Image, ImageSequence
 
 from steerdex.indexer.decoding import in_memory
+from steerdex.indexer.decoding.bands import Bands
 from steerdex.indexer.decoding.formats import identify
 from steerdex.indexer.decoding.header import import_extra
 from steerdex.indexer.decoding.orientation import upright
 from steerdex.indexer.decoding.picture import decode
 from steerdex.indexer.decoding.quiet import QUIET
 from steerdex.indexer.decoding.refusals import refusing
-from steerdex.indexer.decoding.sources import Source, open_file, read_all
+from steerdex.indexer.decoding.sources import Source, head_of, is_tiff, open_file, read_all
 from steerdex.store.errors import PictureError
+from steerdex.store.records import Box
 
 _PADDING_BYTES = 1024  # after a JPEG's end. More may be a second view, a gain map or a video.
 _PNG_DEPTH_AT = 24
@@ -110,6 +112,24 @@ def read_contents(source: Source) -> Contents:
             return _READERS.get(known.name, _sealed)(plain, source)
         except Exception:  # Decoders raise every type. What cannot be read may be anything.
             return _sealed(plain, source)
+
+
+def read_part(
+    source: Source, *, bands: Bands = (), page: int = 1, region: Box | None = None
+) -> Contents:
+    """A page, a region or some bands as `decode` gives them, as a picture of its own."""
+    with decode(source, bands=bands, page=page, region=region) as picture:
+        image = picture.image
+    if isinstance(source, bytes | Path) and is_tiff(head_of(source)):
+        import tifffile
+
+        with refusing(source), open_file(source) as stream:  # A slide is never read whole.
+            loss = _tiff_loss(tifffile.TiffFile(stream).pages.first)
+        return Contents(Frame(image), "part", loss=loss)
+    whole = read_contents(source)
+    x, y, width, height = region or Box(0, 0, *whole.size)
+    part = whole.view(lambda it: it.crop((x, y, x + width, y + height)))
+    return replace(part, first=Frame(image, None if bands else part.first.alpha))
 
 
 def _sealed(plain: Contents, data: bytes) -> Contents:
@@ -247,7 +267,8 @@ def _tiff(plain: Contents, data: bytes) -> Contents:
     first = pages[0]
     colours = {2: 3, 3: 1, 5: 4, 6: 3, 8: 3, 9: 3}.get(first.photometric, 1)
     has_alpha = first.extrasamples in ((1,), (2,))
-    bands = first.samplesperpixel - has_alpha if colours == 1 else 1
+    # Of two bands the first alone is shown. Three or more are shown as colours.
+    bands = 2 if colours == 1 and first.samplesperpixel - has_alpha == 2 else 1
     # ImageJ may list one page for a whole stack.
     listed = max(len(pages), file.series[0].size // first.size)
     plain = replace(plain, frame_count=listed * bands * first.imagedepth)
@@ -255,10 +276,7 @@ def _tiff(plain: Contents, data: bytes) -> Contents:
         return _sealed(plain, data)  # A camera's file has a preview first.
     if told := [first.tags.valueof(it) for it in _TELLING_TIFF_TAGS if it in first.tags]:
         plain = replace(plain, tags=xxhash.xxh3_128_digest(repr(told).encode()))
-    if first.compression in _LOSSY_TIFF_COMPRESSIONS:
-        plain = replace(plain, loss=Loss.UNSTATED)
-    elif first.photometric == tifffile.PHOTOMETRIC.PALETTE:
-        plain = replace(plain, loss=Loss.PALETTE)
+    plain = replace(plain, loss=_tiff_loss(first))
     is_shown = first.samplesperpixel == colours and first.photometric not in (5, 8, 9)
     if plain.frame_count == 1 and is_shown and first.dtype in (np.uint8, bool):
         return plain
@@ -267,6 +285,12 @@ def _tiff(plain: Contents, data: bytes) -> Contents:
     palettes = [it.colormap for it in pages if it.colormap is not None]
     unseen = _digest(it for some in ((it.asarray() for it in pages), palettes) for it in some)
     return replace(plain, unseen=unseen)
+
+
+def _tiff_loss(page: Any) -> Loss:
+    if page.compression in _LOSSY_TIFF_COMPRESSIONS:
+        return Loss.UNSTATED
+    return Loss.PALETTE if page.colormap is not None else Loss.NONE
 
 
 _READERS: dict[str, Callable[[Contents, bytes], Contents]] = {

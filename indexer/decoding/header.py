@@ -13,6 +13,7 @@ from steerdex.store.records import Box
 
 # Room for a 200-megapixel photo and a 16K texture; libavif stops at the same figure.
 MAX_PIXELS = 16384 * 16384
+MOST_PAGES = 20_000
 # Pillow pads RGB to four bytes.
 RGB_BYTES = 4
 # The most that a conversion needs besides: a sample for the percentiles, and copies of a block.

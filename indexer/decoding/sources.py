@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from steerdex.indexer.decoding.formats import HEAD_BYTES, identify
+from steerdex.indexer.decoding.formats import HEAD_BYTES, identify, refuse_unread
 from steerdex.store.errors import PictureError
 
 # A path stands for a TIFF that is too large to be read into memory.
@@ -45,7 +45,8 @@ def is_tiff(head: bytes) -> bool:
 
 
 def stays_on_disk(head: bytes, size: int) -> bool:
-    """Whether a file that begins so is given by its path. Refuses any other that is too large."""
+    """Whether a file that begins so is given by its path. Refuses one that cannot be read."""
+    refuse_unread(head)
     if size > _MOST_TIFF_BYTES and is_tiff(head):
         return True
     _check_size(size)

@@ -1,6 +1,7 @@
 """A TIFF's pages as its users count them: no previews, pyramid levels, masks or channels."""
 
 import math
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -8,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from steerdex.indexer.decoding.header import MOST_PAGES
 from steerdex.indexer.decoding.tiff_planes import Plane
 
-Channels = list[Plane]  # of one page: usually a single plane, which holds all its samples
+# Of one page: usually a single plane, which holds all its samples; none if it is damaged.
+Channels = list[Plane]
 
-MOST_PAGES = 20_000
 # How far to look below a directory for the picture itself, or for its smaller versions.
 _MOST_BELOW = 16
 # Formats whose own metadata says what each directory is.
@@ -32,7 +34,7 @@ def pages_of(file: Any) -> list[Channels]:
             pages = (page for series in file.series for page in _pages_in(series))
             if found := list(islice(pages, MOST_PAGES + 1)):
                 return found
-    return [[Plane(it)] for it in islice(_listed(file), MOST_PAGES + 1)] or [[Plane(first)]]
+    return list(islice(_listed(file), MOST_PAGES + 1)) or [[Plane(first)]]
 
 
 def levels_of(channels: Channels) -> Iterator[Channels]:
@@ -42,7 +44,9 @@ def levels_of(channels: Channels) -> Iterator[Channels]:
         below = (islice(it.directory.aspage().pages, _MOST_BELOW) for it in channels)
         levels = [list(map(Plane, it)) for it in zip(*below, strict=False)]
     elif len(channels) == 1 and len(pages_of(tags.parent)) == 1:
-        levels = [[Plane(it)] for it in islice(_directories(tags.parent), _MOST_BELOW)]
+        levels = [
+            [Plane(it)] for it in islice(_directories(tags.parent), _MOST_BELOW) if it is not None
+        ]
     else:
         levels = []
     return (it for it in levels if _is_smaller_version(it[0].tags, tags))
@@ -69,9 +73,12 @@ def _pages_in(series: Any) -> Iterator[Channels]:
             yield held  # The others are in other files.
 
 
-def _listed(file: Any) -> Iterator[Any]:
+def _listed(file: Any) -> Iterator[Channels]:
     last = None
     for directory in _directories(file):
+        if directory is None:
+            yield []
+            continue
         if directory.is_reduced and last is None:
             with suppress(Exception):  # The picture itself may lie below its preview.
                 below = islice(directory.pages or (), _MOST_BELOW)
@@ -79,16 +86,16 @@ def _listed(file: Any) -> Iterator[Any]:
         # Some writers leave the levels of a tiled pyramid unmarked.
         is_level = last is not None and last.is_tiled and _is_smaller_version(directory, last)
         if not (directory.is_reduced or directory.is_mask or is_level):
-            yield (last := directory)
+            yield [Plane(last := directory)]
 
 
 def _directories(file: Any) -> Iterator[Any]:
-    """As far as they can be followed."""
-    with suppress(Exception):
-        for number in range(len(file.pages)):
-            with suppress(Exception):
-                directory = file.pages.get(number)
-                yield directory
+    """As far as they can be followed, with None for one that cannot be read."""
+    for number in range(len(file.pages)):
+        try:
+            yield file.pages.get(number)
+        except (ValueError, TypeError, LookupError, struct.error):
+            yield None
 
 
 def _is_smaller_version(small: Any, large: Any) -> bool:
