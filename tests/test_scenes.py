@@ -51,10 +51,12 @@ def save_pages(path, kinds, **options):
 
 
 def empty_slide(path, side):
-    """Its tiles are all left out, so it is small on disk."""
+    """All its tiles but the first are left out, so it is small on disk."""
     Path(path).parent.mkdir(exist_ok=True)
-    tiles = (None for _ in range((-(-side // 1024)) ** 2))
-    tifffile.imwrite(path, tiles, shape=(side, side), dtype="u1", tile=(1024, 1024))
+    tiles = iter([np.zeros((1024, 1024), np.uint8)] + [None] * ((-(-side // 1024)) ** 2 - 1))
+    tifffile.imwrite(
+        path, tiles, shape=(side, side), dtype="u1", tile=(1024, 1024), compression="zlib"
+    )
 
 
 @pytest.fixture
@@ -267,7 +269,7 @@ def test_a_query_may_come_through_a_pipe(idx):
 @posix_only
 def test_hundreds_of_reads_in_flight_fit_in_few_descriptors():
     for number in range(300):
-        save(f"p/{number}.png", np.full((16, 16, 3), divmod(number, 20) + (0,), np.uint8))
+        save(f"p/{number}.png", np.full((16, 16, 3), (*divmod(number, 20), 0), np.uint8))
     program = """
 import resource, threading
 from steerdex import Index
