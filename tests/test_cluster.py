@@ -73,7 +73,7 @@ def test_a_lost_scheduler_stops_the_run_and_what_was_done_is_kept(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
     fill("p", range(4))
     with (
-        local_cluster(n_workers=1, processes=False, protocol="tcp") as local,
+        local_cluster(n_workers=1, protocol="tcp") as local,
         watching_reads(lambda path: path.name == "2.png" and local.close()),
         pytest.raises(SteerdexError, match="add again"),
     ):
@@ -103,7 +103,7 @@ def test_workers_read_the_chosen_bands_and_pages():
     Path("p").mkdir()
     tifffile.imwrite("p/stack.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
     reading = {"bands": [4, 3, 2], "pages": "all"}
-    with local_cluster(n_workers=1, processes=False) as local, no_decoding():
+    with local_cluster(n_workers=1) as local, no_decoding():
         index = indexed("p", scheduler=local.scheduler_address, **reading)
     assert index.status().records == 2
     assert hits(index) == hits(indexed("p", at="local", **reading))

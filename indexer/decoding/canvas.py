@@ -37,9 +37,13 @@ class Canvas:
         if box == self.box:
             return Picture(self.pixels, size)
         x, y = box.x - self.box.x, box.y - self.box.y
-        edges = x, y, x + box.width, y + box.height
+        # A camera whose pixels are not square develops to another size than its header's.
+        across, down = self.pixels.width / self.box.width, self.pixels.height / self.box.height
+        left, top = int(x * across), int(y * down)
+        right, bottom = int((x + box.width) * across), int((y + box.height) * down)
+        edges, own_size = (left, top, right, bottom), (right - left, bottom - top)
         # `crop` would apply Pillow's limit on pixels in place of ours.
-        return Picture(self.pixels.resize(size, Image.Resampling.NEAREST, edges), size)
+        return Picture(self.pixels.resize(own_size, Image.Resampling.NEAREST, edges), size)
 
     def is_void(self, box: Box) -> bool:
         """Whether that part is all holes."""
