@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from steerdex.collection.storing import commit, new_runs
-from steerdex.indexer.extraction import boxes_of
+from steerdex.indexer.planning import boxes_of
 from steerdex.store.errors import DamagedCatalogError, DamagedIndexError, PictureError
 from steerdex.store.layouts import CROPS, WHOLE, tile_layout
 from steerdex.store.records import Column
