@@ -23,7 +23,7 @@ class Tracker:
         self._connection = connection
         self._catalog = catalog
         self._checksums = catalog.checksums()
-        self._widths = {}
+        self._widths: dict[str, int] = {}
         for table in catalog.tables():
             if table != STATE:
                 self._watch(table, catalog.columns(table))
