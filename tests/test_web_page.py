@@ -351,8 +351,6 @@ def test_new_hits_start_at_the_top_and_back_returns_to_the_old_place(page, index
     expect(hits(page).first).to_be_in_viewport()
     page.go_back()
     expect(results).to_have_js_property("scrollTop", 310)
-    page.reload()
-    expect(results).to_have_js_property("scrollTop", 310)
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,8 @@ _PREVIEW_SIDE, _MAX_PREVIEW_SIDE = 1024, 4096  # pixels
 _THUMBNAIL_SIDE = 128  # of an upload, to match the stored ones
 _PREVIEW_QUALITY = 88
 _LONGEST_NAME = 255  # of an upload, as of a file
-_CACHE_FOREVER = "private, max-age=31536000, immutable"  # an id is a hash of the content
-_CACHE_BRIEFLY = "private, max-age=60"  # a preview gets sharper when its drive comes back
+# A preview gets sharper when its drive comes back, and `update` may make a thumbnail anew.
+_CACHING = "private, max-age=60"
 
 
 class Api:
@@ -95,14 +95,14 @@ class Api:
 
     def thumbnail(self, id: str) -> Response:
         if id.startswith(PREFIX):
-            return _jpeg(self._rendered(id, _THUMBNAIL_SIDE), _CACHE_BRIEFLY)
+            return _jpeg(self._rendered(id, _THUMBNAIL_SIDE))
         part = parse_reference(id)
         box = parameters.box("box") or part.box
-        return _jpeg(self._index.thumbnail(part.id, box, part.page), _CACHE_FOREVER)
+        return _jpeg(self._index.thumbnail(part.id, box, part.page))
 
     def preview(self, id: str) -> Response:
         side = parameters.number("side", _PREVIEW_SIDE, _THUMBNAIL_SIDE, _MAX_PREVIEW_SIDE)
-        return _jpeg(self._rendered(id, side, parameters.box("region")), _CACHE_BRIEFLY)
+        return _jpeg(self._rendered(id, side, parameters.box("region")))
 
     def upload(self) -> tuple[Json, int]:
         data, name = request.get_data(), request.args.get("name", "")[:_LONGEST_NAME]
@@ -206,5 +206,5 @@ def _group_json(group: DuplicateGroup) -> Json:
     return {"exact": group.is_exact, "count": len(group.files), "files": shown}
 
 
-def _jpeg(data: bytes, caching: str) -> Response:
-    return Response(data, mimetype="image/jpeg", headers={"Cache-Control": caching})
+def _jpeg(data: bytes) -> Response:
+    return Response(data, mimetype="image/jpeg", headers={"Cache-Control": _CACHING})

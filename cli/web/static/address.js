@@ -39,7 +39,7 @@ export function note(changes) {
   history.replaceState(history.state, "", changed(changes));
 }
 
-/** A name for the present step of the history, which Back, Forward and a reload find again. */
+/** A name for the present step of the history, which Back and Forward find again. */
 export function visit() {
   if (!history.state) history.replaceState(crypto.randomUUID(), "");
   return history.state;

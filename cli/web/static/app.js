@@ -12,15 +12,12 @@ import { SearchView } from "./search.js";
 import { acceptUploads } from "./uploads.js";
 import { watchIndex, withdrawOffer } from "./watch.js";
 
+const places = new Map(); // by visit
 let view = null;
 let shownVisit = null;
 
-function rememberPlace() {
-  if (view) sessionStorage.setItem(shownVisit, JSON.stringify(view.place));
-}
-
 function route() {
-  rememberPlace();
+  if (view) places.set(shownVisit, view.place);
   shownVisit = visit();
   const state = current();
   const View = state.q ? SearchView : state.view === "duplicates" ? DuplicatesView : BrowseView;
@@ -32,13 +29,12 @@ function route() {
   }
   document.getElementById("to-browse").ariaCurrent = View === BrowseView ? "page" : null;
   document.getElementById("to-duplicates").ariaCurrent = View === DuplicatesView ? "page" : null;
-  view.show(state, JSON.parse(sessionStorage.getItem(shownVisit)));
+  view.show(state, places.get(shownVisit));
 }
 
 document.getElementById("show-keys").onclick = () => document.getElementById("keys").showModal();
 history.scrollRestoration = "manual";
 addEventListener("popstate", route);
-addEventListener("pagehide", rememberPlace);
 ignoreSecondClicks();
 followLinks();
 listenForKeys();

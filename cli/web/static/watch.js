@@ -32,11 +32,11 @@ export function watchIndex({ onChange, onReturn }) {
       const [isBack, hasChanged] = [wasAway, version !== null && status.version !== version];
       [wasAway, version] = [false, status.version];
       document.body.classList.toggle("has-parts", status.has_parts);
-      fill(trouble);
       retryImages(isBack);
       if (hasChanged) onChange();
       if (isBack) onReturn();
       await markPictures(version);
+      fill(trouble);
     } catch (error) {
       wasAway = true;
       const text = `${error.message} The page keeps trying.`;
