@@ -24,6 +24,7 @@ export function scenesOf(hits) {
 function scene(places) {
   const whole = { ...places[0], box: null };
   const frame = plain(whole);
+  for (const image of frame.querySelectorAll("img")) image.loading = "lazy";
   // Where two overlap, the better one is on top.
   frame.append(...places.map(outline).reverse());
   const total = element("span.figure", {}, count(places.length, "place"));
