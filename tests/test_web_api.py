@@ -258,7 +258,7 @@ def test_serve_says_why_it_cannot_start(idx, index):
 
 def test_a_second_server_cannot_share_the_port_of_the_first(index):
     first, address = server.listen(index, 0)
-    with pytest.raises(SteerdexError, match="choose another with --port"):
+    with pytest.raises(SteerdexError, match="in use; choose another with --port"):
         server.listen(index, urlsplit(address).port)
     first.task_dispatcher.shutdown()
     first.close()

@@ -1,5 +1,6 @@
 """The application, and the threaded server that runs it on the loopback address."""
 
+import errno
 import logging
 import mimetypes
 import socket
@@ -55,7 +56,8 @@ def listen(index: Index, port: int) -> tuple[BaseWSGIServer, str]:
         # A socket of waitress's own would share a port that is in use, on Windows.
         bound = socket.create_server((LOOPBACK, port))
     except OSError as error:
-        reason = (error.strerror or str(error)).partition(" (")[0].lower()
+        is_taken = error.errno == errno.EADDRINUSE
+        reason = "it is in use" if is_taken else (error.strerror or str(error)).lower()
         raise SteerdexError(
             f"cannot listen on port {port}: {reason}; choose another with --port"
         ) from error
