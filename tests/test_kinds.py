@@ -141,3 +141,12 @@ def test_frames_are_judged_beside_good_ones_with_no_index(idx):
     assert "c.png" in run.err
     assert len(list(Path("in/heat").iterdir())) == 2
     assert "--good" in idx("outliers", "in", status=2).err
+
+
+def test_each_page_of_a_stack_counts_by_itself():
+    first, *rest = (Image.fromarray(texture(7 * (it == 3), it)) for it in range(7))
+    first.save("stack.tif", save_all=True, append_images=rest)
+    Index().add("stack.tif", pages="all")
+    assert [it.page for it in Index().outliers() if it.unusual] == [4]
+    assert Index().vectors(tiles=True).pages == [1, 2, 3, 4, 5, 6, 7]
+    assert len(Index().vectors().paths) == 1

@@ -179,3 +179,14 @@ def test_the_commands_print_tables_json_csv_and_sheets(idx, filed):
     [row] = csv.DictReader(io.StringIO(run.out.lstrip("\ufeff")))
     assert (Path(row["path"]), row["label"], row["suggested"]) == (wrong, "kind0", "'=2+2")
     assert Image.open("a.png").height > Image.open("b.png").height
+
+
+def test_a_query_is_read_with_the_bands_of_its_labels():
+    def swapped(kind, sample):
+        return np.dstack([texture(kind, sample)[..., 0], *[texture(1 - kind, sample)[..., 0]] * 2])
+
+    for kind, sample in np.ndindex(2, 3):
+        save(f"labels/kind{kind}/{sample}.png", swapped(kind, sample))
+    Index().add("labels", bands=[1])
+    query = save("query.png", swapped(0, 9))
+    assert labels_of(Index().classify(query, "labels")) == ["kind0"]

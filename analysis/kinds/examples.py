@@ -58,7 +58,8 @@ def examples_in(access: Access, given: PathLike, progress: Progress | None) -> E
     ]
     unknown = [(path, it.bands) for it in holdings for path in it.new if has_label(path)]
     new, records = _readable(access, unknown, given, progress)
-    named, points = [], []
+    named: list[Sample] = []
+    points = []
     if known and snapshot and snapshot.fit_file:
         projections = {it: Projection.read(snapshot.fit_file, it) for it in SPACES}
         paths, rows, _ = zip(*known, strict=True)

@@ -96,7 +96,7 @@ class Points:
         _, firsts, sets = np.unique(keys, return_index=True, return_inverse=True)
         return firsts, sets
 
-    def vectors(self, share: float, *, luma_only: bool = False) -> np.ndarray:
+    def vectors(self, share: float, luma_only: bool = False) -> np.ndarray:
         """Unit vectors whose distances go much as the gaps do. `share` is the fitted one's."""
         parts = [unit_vectors(self.luma if luma_only else self.colour) * share**0.5]
         if share < 1:
@@ -112,8 +112,7 @@ class Points:
             return Neighbours(np.zeros((1, 1), np.intp), np.full((1, 1), np.inf, np.float32))
         count = min(round(_SHORTLIST * k), len(self) - 1)
         lists = [
-            nearest(self.vectors(it, luma_only=luma_only), count, progress)[0]
-            for it, luma_only in _views(self, self, share)
+            nearest(self.vectors(*view), count, progress)[0] for view in _views(self, self, share)
         ]
         return self.gaps_to(self, np.hstack(lists), share).best(k)
 
@@ -127,10 +126,8 @@ class Points:
         """With the `groups` of both, no point has a neighbour of its own group."""
         count = min(round(_SHORTLIST * k), len(others))
         lists = [
-            nearest_among(
-                *(side.vectors(it, luma_only=luma_only) for side in (self, others)), count, groups
-            )
-            for it, luma_only in _views(self, others, share)
+            nearest_among(self.vectors(*view), others.vectors(*view), count, groups)
+            for view in _views(self, others, share)
         ]
         found = self.gaps_to(others, np.hstack(lists), share)
         if groups:
