@@ -21,12 +21,12 @@ _GREY_LEVELS = 160  # to a unit of that logarithm
 _FAINTEST = 0.5  # grey levels: weaker detail is all alike
 _DARKEST = 16  # grey levels: darker places have less and less of a colour
 # These bring brightness and colour to about the spread of the energies.
-_TONE_WEIGHTS = np.float32([4, 12, 12])[:, None, None]
+_TONE_WEIGHTS = np.array([4, 12, 12], np.float32)[:, None, None]
 # A whole frame's detail changes with focus and noise, but also with a wrong surface.
 _FOCUS_SHARE = 0.5
 _SURROUNDINGS = 15  # cells across
 # A whole frame's brightness is the lamp's doing. Its colour mostly is, but may be the wrong paint.
-_LAMP_SHARES = np.float32([1, 0.8, 0.8])[:, None, None]
+_LAMP_SHARES = np.array([1, 0.8, 0.8], np.float32)[:, None, None]
 
 
 def cell_grids(pixels: np.ndarray, shape: tuple[float, float], levels: int) -> Grids:
@@ -55,7 +55,9 @@ def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A float32 grid over the same frame, with other numbers of rows and columns."""
     if plane.shape == shape:
         return plane
-    return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
+    return np.asarray(
+        Image.fromarray(plane).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)
+    )
 
 
 def _energies(ladder: Ladder, level: int, brightness: float) -> np.ndarray:

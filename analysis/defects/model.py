@@ -58,7 +58,7 @@ def _joined(excesses: Sequence[np.ndarray]) -> np.ndarray:
     """
     shape = excesses[0].shape
     squares = np.square([resized(it, shape) for it in excesses])
-    fineness = np.float32([len(it) / shape[0] for it in excesses])[:, None, None]
+    fineness = np.array([len(it) / shape[0] for it in excesses], np.float32)[:, None, None]
     heat, fine = np.sqrt(squares.sum(axis=0)), np.sqrt((squares * fineness**2).sum(axis=0))
     nearby = ndimage.maximum_filter(fine, 2 * round(_SMEAR / fineness.min()) + 1)
     sharp = heat * fine / (nearby + _TINY)

@@ -45,7 +45,7 @@ class Places:
         sums = moments.sum(axis=1, dtype=float)
         self._usual = _usual(sums, len(planes))
         excesses = [
-            _excess(plane, _usual(sums - moments[:, out].sum(axis=1), np.count_nonzero(~out)))
+            _excess(plane, _usual(sums - moments[:, out].sum(axis=1), int((~out).sum())))
             for plane, out in zip(evened, relatives, strict=True)
         ]
         self._peak = max(float(np.median([it.max() for it in excesses])), _LEAST_PEAK)

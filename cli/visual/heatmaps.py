@@ -12,6 +12,7 @@ from steerdex.analysis.defects.frames import Bands, Frame, opened
 from steerdex.analysis.defects.verdicts import Verdict
 from steerdex.cli.visual.outlines import corners_of, placed
 from steerdex.cli.visual.sheets import is_sheet, write_sheet
+from steerdex.indexer.cells import resized
 
 # The tint at each heat, as RGBA. It is the same for all frames, and leaps at the threshold of 1.
 _TINTS = {
@@ -29,8 +30,7 @@ _LONGEST_STEM = 200  # bytes: file systems allow 255 for the whole name
 
 def draw_heat(picture: Image.Image, verdict: Verdict) -> Image.Image:
     """A picture of the whole frame, of any size, with its heat and its box."""
-    heat = Image.fromarray(verdict.heat.astype(np.float32))
-    heat = heat.resize(picture.size, Image.Resampling.BILINEAR)
+    heat = resized(verdict.heat, picture.size[::-1])
     channels = [np.interp(heat, list(_TINTS), it) for it in zip(*_TINTS.values(), strict=True)]
     tint = Image.fromarray(np.dstack([it.astype(np.uint8) for it in channels]))
     drawn = Image.composite(tint.convert("RGB"), picture.convert("RGB"), tint)
