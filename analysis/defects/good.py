@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steerdex.analysis.defects.batches import in_batches
 from steerdex.analysis.defects.frames import Bands, Frame, Pixels, path_of, read_or_skip
 from steerdex.analysis.defects.framing import Framing
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Skipped
 from steerdex.collection.search.queries import pictures_in
 from steerdex.indexer.cells import Grids, cell_grids
+from steerdex.native.threads import stream
 from steerdex.store.errors import UsageError
 
 FEWEST_FRAMES = 2  # one to try, and one to try it against
@@ -39,7 +39,7 @@ class GoodFrames:
         self._where = f"in {os.fspath(good)}" if isinstance(good, str | os.PathLike) else "given"
         self._order = np.random.default_rng(0).permutation(len(self._frames)).tolist()
         self._skipped: dict[int, Skipped] = {}
-        sizes = in_batches(lambda at: (it := self._pixels(at)) and it.size, self._order)
+        sizes = stream(lambda at: (it := self._pixels(at)) and it.size, self._order)
         measured = list(islice(filter(None, sizes), _MEASURED))
         self._check_count(len(measured))
         self.framing = Framing(measured)
@@ -53,7 +53,7 @@ class GoodFrames:
     def read(self, step: Callable[[], None]) -> list[GoodFrame]:
         """Up to `count` different frames, in their given order. `step` is called for each."""
         found: dict[bytes, GoodFrame] = {}
-        for frame in in_batches(self._described, self._order):
+        for frame in stream(self._described, self._order):
             if frame and frame.digest not in found:
                 found[frame.digest] = frame
                 step()

@@ -5,7 +5,6 @@ from itertools import count
 
 import numpy as np
 
-from steerdex.analysis.defects.batches import in_batches
 from steerdex.analysis.defects.frames import (
     Bands,
     Frame,
@@ -22,6 +21,7 @@ from steerdex.analysis.defects.verdicts import Verdict, verdict_of
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Progress, Skipped
 from steerdex.indexer.cells import cell_grids
+from steerdex.native.threads import stream
 from steerdex.store.errors import PictureError
 
 _PASSES = 3  # over the good frames: to read them, to find suspects, and to learn from the rest
@@ -80,7 +80,7 @@ class Inspector:
             found = read_or_skip(frame, self._bands)
             return found if isinstance(found, Skipped) else self._verdict(found, frame)
 
-        for done, outcome in enumerate(in_batches(judge, frames), 1):
+        for done, outcome in enumerate(stream(judge, frames), 1):
             if progress:
                 progress(done, len(frames))
             yield outcome

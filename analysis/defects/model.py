@@ -6,10 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from steerdex.analysis.defects.banks import Bank
-from steerdex.analysis.defects.batches import in_batches
 from steerdex.analysis.defects.places import Places
 from steerdex.indexer.cells import Grids, resized
-from steerdex.native.threads import in_parallel
+from steerdex.native.threads import in_parallel, stream
 
 _SMEAR = 3  # of the largest cells, on each side of a defect
 _TINY = 1e-9
@@ -37,7 +36,7 @@ class Model:
             return [bank.distances(grid, relatives[frame]) for bank, grid in pairs]
 
         distances = []
-        for found in in_batches(try_out, range(len(good))):
+        for found in stream(try_out, range(len(good))):
             distances.append(found)
             step()
         by_size = list(zip(*distances, strict=True))
