@@ -18,7 +18,7 @@ WANTED = 3  # the kind that is searched for
 # The kind of each tile.
 SCENES = {"north": [[0, 1, WANTED], [WANTED, 2, 0]], "south": [[1, 2, 0], [2, WANTED, 1]]}
 PLACES = {("north.png", 256, 0), ("north.png", 0, 128), ("south.png", 128, 128)}
-PAGES = [(10, (128, 128)), (11, (120, 80)), (12, (128, 128))]  # kinds and sizes
+PAGES = [(10, (128, 128)), (11, (128, 96)), (12, (128, 128))]  # kinds and sizes
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +119,7 @@ def test_all_places_are_hits_and_are_drawn_where_they_lie(page):
 
 
 def test_a_hit_names_its_page_and_is_that_page_throughout(page):
-    second = texture(11, 0, (120, 80))
+    second = texture(11, 0, (128, 96))
     upload(page, texture(11, 2))
     hit = hits(page).filter(has_text="stack.tif").first
     expect(hit).to_contain_text("page 2")
@@ -128,7 +128,7 @@ def test_a_hit_names_its_page_and_is_that_page_throughout(page):
     expect(page.locator("#compare figcaption").last).to_contain_text("page 2")
     assert is_like(shown_by(page, page.locator("#compare img").last), second)
     page.keyboard.press("s")
-    expect(page.locator("aside .title")).to_have_text("stack.tifpage 2120 × 80")  # noqa: RUF001
+    expect(page.locator("aside .title")).to_have_text("stack.tifpage 2128 × 96")  # noqa: RUF001
     expect(hits(page).first.locator(".name")).to_have_text("second.png")
 
 
