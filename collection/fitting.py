@@ -1,6 +1,7 @@
 """Keep the signatures fitted to the collection. A fit depends on the contents alone."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import xxhash
@@ -16,6 +17,9 @@ from steerdex.store.writer import Writer
 
 SAMPLE_SIZE = 4096  # the lowest content hashes: the same sample in whatever order they came
 _STALE_SHARE = 1 / 16  # of the sample, changed since the last fit
+# A fit takes as long as describing a thousand pictures, so a small sample must change by half, kept
+# within these numbers. Fewer pictures than the first say little beside the generated ones.
+FEWEST_CHANGES = (8, 32)
 _POLLED = 768  # of the sample, which are enough to tell that share
 
 Projections = dict[str, Projection]
@@ -40,9 +44,11 @@ def project_segment(writer: Writer, projections: Projections, segment: Manifest)
 def refit_if_stale(writer: Writer) -> None:
     if manifest := writer.catalog.state().fit:
         old = read_sample(MappedFile(writer.data, manifest))[:_POLLED]
-        new = _identities(writer.catalog.lowest_runs(_POLLED))
-        size = max(len(old), len(new))
-        if size - len(np.intersect1d(old, new, assume_unique=True)) > _STALE_SHARE * size:
+        runs = writer.catalog.lowest_runs(_POLLED)
+        size, is_new = max(len(old), len(runs)), ~np.isin(_identities(runs), old)
+        changed = size - np.count_nonzero(~is_new)
+        rows = max(changed, sum(run.rows for run in compress(runs, is_new)))  # tiles count too
+        if changed > _STALE_SHARE * size and rows >= np.clip(size // 2, *FEWEST_CHANGES):
             refit(writer)
 
 

@@ -5,6 +5,8 @@ import pytest
 from pictures import collection, save, texture
 
 from steerdex import Index
+from steerdex.collection import fitting
+from steerdex.indexer.fit import starting_fit
 from steerdex.query.options import METHODS
 
 
@@ -145,3 +147,15 @@ def test_a_blank_query_is_matched_by_its_colour():
         "black",
         "blue",
     ]
+
+
+def test_pictures_added_one_at_a_time_are_fitted_only_as_they_double(monkeypatch):
+    sizes = []
+    monkeypatch.setattr(fitting, "fit", lambda rows, _: sizes.append(len(rows)) or starting_fit())
+    index = Index(".idx")
+    for kind in range(20):
+        index.add(save(f"p/{kind}.png", texture(kind, size=(32, 32))))
+    assert sizes == [8, 16]
+    index.add(save("q/0.png", texture(20)), tile=32)
+    index.add(save("q/1.png", texture(21)), tile=32)
+    assert len(sizes) == 3, "tiles count as pictures do"
