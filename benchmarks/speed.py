@@ -23,9 +23,11 @@ ROWS = (
     "camera",
     "search",
     "warm",
+    "batch",
     "divergence",
     "update",
     "add-one",
+    "singly",
     "memory",
     "refit",
     "check",
@@ -37,7 +39,7 @@ def main() -> None:
     add = parser.add_argument
     add("--camera", type=Path, help="a folder of camera JPEGs")
     add("--camera-files", type=int, default=1000, help="made from those; default: %(default)s")
-    add("--large", type=int, default=1_000_000, help="pictures; `update` takes a tenth of them")
+    add("--large", type=int, default=1_000_000, help="pictures; `update` and `batch` take a tenth")
     add("--only", nargs="+", choices=ROWS, help="the rows to run")
     given = parser.parse_args()
     chosen, large, tenth = given.only or ROWS, given.large, given.large // 10
@@ -48,9 +50,11 @@ def main() -> None:
         "camera": partial(speed_adding.add_camera, camera=given.camera, count=given.camera_files),
         "search": speed_searching.search_once,
         "warm": partial(speed_searching.search_warm, count=large),
+        "batch": partial(speed_searching.search_batch, count=tenth),
         "divergence": speed_searching.divergence,
         "update": partial(speed_adding.update, count=tenth),
         "add-one": partial(speed_adding.add_one, count=large),
+        "singly": speed_adding.add_singly,
         "memory": partial(speed_scale.memory, count=large, added=tenth),
         "refit": partial(speed_scale.refit, count=large),
         "check": partial(speed_scale.check, count=large),

@@ -26,7 +26,7 @@ SMALL_INDEX = 1000
 _PEER_SAMPLE = 12 * peer.BATCH * peer.CORES  # whole batches, so that no core idles at the end
 _SIFT_SAMPLE = 1000
 _TORCH_BATCH = 16
-_SINGLE_ADDS = 20
+_SINGLE_ADDS, _SINGLY = 20, 60
 
 
 def _adding(bench: Bench, files: Sequence[Path], **variables: str) -> Trial:
@@ -136,3 +136,19 @@ def add_one(bench: Bench, count: int) -> Iterator[Row]:
     work = f"`Index.add` of one picture to {count:,}, median of {_SINGLE_ADDS}"
     rival = f"adding it to {SMALL_INDEX:,}"
     yield compared(work, to_large, rival, to_small, Target(1.5, 1.1, is_time=True))
+
+
+def add_singly(bench: Bench) -> Iterator[Row]:
+    files = copy_into(bench.new_path(), bench.pictures[:_SINGLY])
+
+    def one_at_a_time(index: Index) -> None:
+        for file in files:
+            index.add(file)
+
+    trials = {
+        "singly": lambda _: seconds_of(one_at_a_time, Index(bench.new_path())),
+        "together": lambda _: seconds_of(Index(bench.new_path()).add, files),
+    }
+    singly, together = interleaved(trials, bench.repeats).values()
+    work = f"`Index.add` of {len(files)} pictures to a new index, one at a time"
+    yield compared(work, singly, "all at once", together, Target(6, 3, is_time=True))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import faiss
 import networks
@@ -13,12 +14,14 @@ import pair
 import peer
 from bench import Bench
 from ratios import Row, Target, compared, fastest
-from samples import copy_into
+from samples import copy_into, multiply_into
 from timing import WITHOUT_AVX512, Trial, idx, interleaved, run, seconds_of
 
 from steerdex import Index
+from steerdex.query import auto
 
 _QUERIES_PER_ROUND = 8
+_BATCH, _PEER_SAMPLE = 1000, 12 * peer.BATCH * peer.CORES
 
 
 def _stand_ins(network: peer.Network, bench: Bench, count: int) -> np.ndarray:
@@ -61,20 +64,63 @@ def search_warm(bench: Bench, count: int) -> Iterator[Row]:
         shards.add_shard(peer.quantized_index(part))
     del vectors, part
 
-    def trial(search: Callable[[Path], object], repeat: int) -> float:
+    def trial(search: Callable[[Path], object], queries: list[Path], repeat: int) -> float:
         numbers = range(repeat * _QUERIES_PER_ROUND, (repeat + 1) * _QUERIES_PER_ROUND)
-        return float(np.mean([seconds_of(search, bench.query(number)) for number in numbers]))
+        return float(np.mean([seconds_of(search, queries[it % len(queries)]) for it in numbers]))
 
-    searches = {
-        "ours": index.search,
+    rivals = {
         "DINOv2 and a flat 8-bit FAISS index": partial(peer.search, network, whole),
         "DINOv2 and a flat 8-bit FAISS shard on each core": partial(peer.search, network, shards),
     }
-    trials = {name: partial(trial, search) for name, search in searches.items()}
+    kinds = _by_landmark_use(index, bench)
+    trials = {name: partial(trial, search, bench.queries) for name, search in rivals.items()}
+    trials |= {kind: partial(trial, index.search, queries) for kind, queries in kinds.items()}
     seconds = interleaved(trials, 2 * bench.repeats)
-    best = fastest(seconds, lambda name: name != "ours")
-    work = f"One `Index.search` of {count:,} pictures, warm"
-    yield compared(work, seconds["ours"], best, seconds[best], Target(3, 10))
+    best = fastest(seconds, rivals.__contains__)
+    work = f"One `Index.search` of {count:,} pictures, warm: the mean of both kinds"
+    mean = np.mean([seconds[kind] for kind in kinds], axis=0)
+    yield compared(work, mean, best, seconds[best], Target(3, 10))
+    for kind in kinds:
+        yield compared(kind, seconds[kind], "the same", seconds[best])
+
+
+def _by_landmark_use(index: Index, bench: Bench) -> dict[str, list[Path]]:
+    """Queries of each kind. Asking them also brings the index into memory, as a server has it."""
+    kinds: dict[bool, list[Path]] = {True: [], False: []}
+    for query in bench.queries:
+        with mock.patch.object(auto, "vote", wraps=auto.vote) as vote:
+            index.search(query)
+        kinds[vote.called].append(query)
+    names = {True: "that search all the landmarks", False: "that do not"}
+    return {
+        f"queries {names[it]} ({len(some)} of {len(bench.queries)})": some
+        for it, some in kinds.items()
+        if some
+    }
+
+
+def search_batch(bench: Bench, count: int) -> Iterator[Row]:
+    index, model = bench.synthetic(count), networks.exported_dino(bench.work)
+    queries, network = (
+        multiply_into(bench.new_path(), bench.queries, _BATCH),
+        peer.onnx_network(model, 1),
+    )
+    stored, sample = peer.quantized_index(_stand_ins(network, bench, count)), queries[:_PEER_SAMPLE]
+
+    def ours() -> None:
+        answers = run(idx(index.path, "search", queries[0].parent, "--json"))
+        assert len(answers.splitlines()) == len(queries)
+
+    def theirs() -> None:
+        stored.search(peer.unit(peer.embed(network, sample, peer.CORES)), 10)
+
+    trials = {
+        "ours": lambda _: seconds_of(ours) / len(queries),
+        "theirs": lambda _: seconds_of(theirs) / len(sample),
+    }
+    own, other = interleaved(trials, bench.repeats).values()
+    work = f"`idx search` of a folder of {len(queries):,} among {count:,}, whole process, each"
+    yield compared(work, own, "DINOv2, loaded, and FAISS, batched", other, Target(5, 15))
 
 
 def divergence(bench: Bench) -> Iterator[Row]:
