@@ -264,7 +264,7 @@ def live_and_die(home: Path, chance: random.Random, killer: Killer, kills: int) 
 
 def warm_up(home: Path) -> None:
     """Load everything once, so that no child has to."""
-    fitting.fit = cheap_fit
+    fitting.fit, fitting.FEWEST_CHANGES = cheap_fit, (1, 1)
     batches._POLL_SECONDS, batches._COMMIT_BYTES, rewriting._MERGED_AT_ONCE = 0.002, 1, 3
     for module in ("compact", "check"):
         import_module(f"steerdex.collection.upkeep.{module}")

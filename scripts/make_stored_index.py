@@ -8,6 +8,7 @@ import os
 import sqlite3
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -16,6 +17,9 @@ from pictures import collection, save, texture
 
 from steerdex import Index
 from steerdex.query.options import METHODS
+from steerdex.store.locking import LOCK_NAME
+from steerdex.store.reserve import RESERVE_NAME
+from steerdex.store.writer import writing
 
 HOME = b"/collection"  # in place of the folder that it was made in
 
@@ -35,13 +39,19 @@ def main(folder: Path) -> None:
         for method in METHODS
     }
     (folder / "hits.json").write_text(json.dumps(hits) + "\n")
-    with closing(sqlite3.connect(index.path / "catalog.sqlite", isolation_level=None)) as catalog:
-        catalog.execute("UPDATE state SET home = ?", (HOME,))
-        for number, path in catalog.execute("SELECT id, path FROM roots").fetchall():
-            moved = HOME + b"/" + os.path.basename(path)
-            catalog.execute("UPDATE roots SET path = ? WHERE id = ?", (moved, number))
+    with writing(index.path) as writer, writer.transaction() as changes:
+        changes.set_state(home=HOME)
+        changes.put_roots(
+            replace(root, path=HOME + b"/" + os.path.basename(root.path), volumes=frozenset())
+            for root in changes.catalog.roots().values()
+        )
+    # Neither the catalog's free pages nor the ledger's history may keep the old paths.
+    with closing(sqlite3.connect(index.path / "catalog.sqlite")) as catalog:
         catalog.execute("VACUUM")
-    (index.path / "writer.lock").unlink(missing_ok=True)
+    with writing(index.path) as writer:
+        writer.renew_ledger()
+    for name in (LOCK_NAME, RESERVE_NAME):
+        (index.path / name).unlink(missing_ok=True)
 
 
 if __name__ == "__main__":

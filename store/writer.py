@@ -138,8 +138,7 @@ class Writer:
 
     def keep_reserve(self) -> None:
         self._keeps_reserve = True
-        sizes = [segment.file.size for segment in self.catalog.segments()]
-        keep_reserve(self.folder, max(sizes, default=0))
+        keep_reserve(self.folder, [segment.file.size for segment in self.catalog.segments()])
 
     @contextmanager
     def session(self) -> Iterator[None]:

@@ -44,8 +44,8 @@ def pretended_disk():
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         fsync(descriptor)
 
-    def keep_what_fits(folder, largest, keep=reserve.keep_reserve):
-        keep(folder, largest)
+    def keep_what_fits(folder, sizes, keep=reserve.keep_reserve):
+        keep(folder, sizes)
         if limits and (excess := size_on_disk(INDEX) - limits[-1]) > 0:
             path = folder / reserve.RESERVE_NAME
             os.truncate(path, max(0, path.stat().st_size - excess))
@@ -86,7 +86,7 @@ def test_remove_and_compact_free_room_on_a_full_disk(fill_up, segments):
 
 
 def test_a_segment_too_large_to_copy_stays_whole_and_the_others_still_go(fill_up, monkeypatch):
-    monkeypatch.setattr(reserve, "_MOST_FOR_A_SEGMENT", 0)
+    monkeypatch.setattr(reserve, "_SLIGHT_SIZE", 0)
     large = fill("p", range(40))
     index = indexed("p", at=INDEX)
     index.add(fill("q", [40]))

@@ -39,6 +39,7 @@ def _cheap_fit(descriptors, _halves):
 def cheap_fit(monkeypatch):
     """A real fit would take most of each test's time. This one too depends on its sample."""
     monkeypatch.setattr(fitting, "fit", _cheap_fit)
+    monkeypatch.setattr(fitting, "FEWEST_CHANGES", (1, 1))  # so that a few pictures bring a refit
     # Without timed commits, how many segments a run makes does not depend on the machine's speed.
     monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", math.inf)
 
