@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from steerdex.analysis.defects.inspector import *
     from steerdex.analysis.evaluation import *
     from steerdex.analysis.kinds.results import *
     from steerdex.analysis.metrics import *
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Answer",
+    "BandsRead",
     "Box",
     "CheckReport",
     "Classification",
@@ -43,6 +45,7 @@ __all__ = [
     "Index",
     "IndexBusyError",
     "IndexNotFoundError",
+    "Inspector",
     "MapBox",
     "Move",
     "MoveReport",
@@ -81,6 +84,7 @@ _HOMES = (
     "analysis.kinds.results",
     "analysis.vectors",
     "analysis.evaluation",
+    "analysis.defects.inspector",
 )
 
 

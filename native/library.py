@@ -161,17 +161,18 @@ def _bind(engine: Any, name: str, signature: Signature) -> Kernel:
     def call(*arguments: Any) -> int:
         if len(arguments) != len(given):
             raise TypeError(f"{name} takes {len(given)} arguments, not {len(arguments)}")
-        raw = list(arguments)
+        raw, memories = list(arguments), []
         for at, dtype in arrays:
             array = raw[at]
-            if not (
-                isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.c_contiguous
-            ):
-                raise TypeError(f"argument {at} must be contiguous {dtype}, not {array.dtype}")
+            if not isinstance(array, np.ndarray) or array.dtype != dtype:
+                raise TypeError(f"argument {at} must be an array of {dtype}")
+            if not array.flags.c_contiguous:
+                raise TypeError(f"argument {at} must be contiguous")
             raw[at] = _pointer_at(id(array) + _DATA_OFFSET)
         for number, (size, needs, floats_each) in enumerate(sizes):
             floats = math.ceil(size(*[raw[at] for at in needs]) * floats_each)
-            raw.append(_pointer_at(id(scratch(floats, f"scratch {number}")) + _DATA_OFFSET))
+            memories.append(scratch(floats, f"scratch {number}"))  # it must outlive its pointer
+            raw.append(_pointer_at(id(memories[-1]) + _DATA_OFFSET))
         if (result := kernel(*raw)) == RAISED:
             raise RuntimeError(f"the kernel {name} raised an exception")
         return result

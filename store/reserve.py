@@ -1,7 +1,6 @@
 """Room kept on the disk, because freeing room takes room: a journal, and a segment's copy."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,16 +9,16 @@ from steerdex.store.database import CATALOG_NAME
 RESERVE_NAME = "steerdex.reserve"
 
 _EMPTY_CATALOG = 64 << 10  # bytes, most of which no change touches
-_SLIGHT_SIZE = 4 << 20  # A smaller index can spare the room for a whole segment's copy.
+_SLIGHT_SIZE = 4 << 20  # A smaller index can spare the room to copy its segments.
 _STEP = 32 << 10  # bytes. A small change to the index then leaves the file alone.
 
 
-def keep_reserve(folder: Path, segment_sizes: Sequence[int]) -> None:
+def keep_reserve(folder: Path, data_size: int) -> None:
     """As much of it as the disk has room for."""
     with suppress(OSError), open(folder / RESERVE_NAME, "ab", buffering=0) as file:
         # The catalog's rows once for SQLite's journal, and once for the ledger.
         wanted = 2 * max(os.path.getsize(folder / CATALOG_NAME) - _EMPTY_CATALOG, _STEP)
-        wanted += max(0, min(max(segment_sizes, default=0), _SLIGHT_SIZE - sum(segment_sizes)))
+        wanted += max(0, min(data_size, _SLIGHT_SIZE - data_size))
         wanted += -wanted % _STEP
         if file.tell() > wanted:
             file.truncate(wanted)

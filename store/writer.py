@@ -138,7 +138,7 @@ class Writer:
 
     def keep_reserve(self) -> None:
         self._keeps_reserve = True
-        keep_reserve(self.folder, [segment.file.size for segment in self.catalog.segments()])
+        keep_reserve(self.folder, sum(segment.file.size for segment in self.catalog.segments()))
 
     @contextmanager
     def session(self) -> Iterator[None]:

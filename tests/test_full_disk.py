@@ -44,8 +44,8 @@ def pretended_disk():
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         fsync(descriptor)
 
-    def keep_what_fits(folder, sizes, keep=reserve.keep_reserve):
-        keep(folder, sizes)
+    def keep_what_fits(folder, size, keep=reserve.keep_reserve):
+        keep(folder, size)
         if limits and (excess := size_on_disk(INDEX) - limits[-1]) > 0:
             path = folder / reserve.RESERVE_NAME
             os.truncate(path, max(0, path.stat().st_size - excess))

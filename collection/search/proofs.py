@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from operator import methodcaller
 
 import numpy as np
 from PIL import Image
@@ -11,7 +10,8 @@ from PIL import Image
 from steerdex.collection.listing import entries_of
 from steerdex.collection.originals import unchanged_source
 from steerdex.collection.search.queries import View
-from steerdex.indexer.decoding.contents import Contents, read_contents
+from steerdex.indexer.decoding import MAX_PIXELS
+from steerdex.indexer.decoding.contents import Contents, read_contents, read_part
 from steerdex.query.candidates import Candidates, pages_of
 from steerdex.query.proof import compare
 from steerdex.store.catalog import Catalog
@@ -40,39 +40,48 @@ class CopyProver:
     def __call__(self, suspects: Candidates) -> np.ndarray:
         rows, pages = suspects.rows.tolist(), pages_of(self._snapshot, suspects.rows).tolist()
         for row, key, page in zip(rows, suspects.keys, pages, strict=True):
-            pixels = math.prod(key["size"].tolist())
+            size, box = tuple(key["size"].tolist()), Box(*key["box"].tolist())
+            # A picture too large to be decoded whole is a TIFF, whose tiles can be read alone.
+            pixels = math.prod(size if math.prod(size) <= MAX_PIXELS else box[2:])
             is_affordable = len(self._proven) < MOST_FILES and self._pixels + pixels <= MOST_PIXELS
             if self._view.source is not None and is_affordable and row not in self._proven:
                 self._pixels += pixels
-                box = Box(*key["box"].tolist())
-                self._proven[row] = self._is_copy(key["content"].tobytes(), box, page)
+                part = None if box[2:] == size else box
+                self._proven[row] = self._is_copy(key["content"].tobytes(), part, page)
         return np.array([self._proven.get(row, False) for row in rows], bool)
 
     @lazy_property
     def _query(self) -> Contents:
-        assert self._view.source is not None
-        return _part_of(read_contents(self._view.source), self._view.box)
+        return _contents_of(self._view, is_part=self._view.box is not None or self._view.page > 1)
 
-    def _is_copy(self, content: bytes, box: Box, page: int) -> bool:
-        if (
-            page
-            or (data := unchanged_source(entries_of(self._catalog, [content])[content])) is None
-        ):
+    @lazy_property
+    def _query_as_part(self) -> Contents:
+        return _contents_of(self._view, is_part=True)
+
+    def _is_copy(self, content: bytes, box: Box | None, page: int) -> bool:
+        """A page, a tile or some bands are compared as the index sees them, and files in full."""
+        entries = entries_of(self._catalog, [content])[content]
+        if (source := unchanged_source(entries)) is None:
             return False
+        view = View(source, entries[0].reading.bands, page or 1, box)
+        is_part = bool(page or box or view.bands)
         try:
-            hit = _part_of(read_contents(data), box)
-            if self._any_rotation and (turn := _turn_onto(hit, self._query)):
+            hit, query = (
+                _contents_of(view, is_part),
+                self._query_as_part if is_part else self._query,
+            )
+            if self._any_rotation and (turn := _turn_onto(hit, query)):
                 hit = hit.view(turn)
-            return compare(hit, self._query) is not None
+            return compare(hit, query) is not None
         except PictureError:
             return False
 
 
-def _part_of(contents: Contents, box: Box | None) -> Contents:
-    if box is None or box[2:] == contents.size:
-        return contents
-    return contents.view(
-        methodcaller("crop", (box.x, box.y, box.x + box.width, box.y + box.height))
+def _contents_of(view: View, is_part: bool) -> Contents:
+    source, bands, page, box = view
+    assert source is not None
+    return (
+        read_part(source, bands=bands, page=page, region=box) if is_part else read_contents(source)
     )
 
 
