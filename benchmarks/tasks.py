@@ -5,13 +5,11 @@ for among all five sets unless a row says otherwise.
 """
 
 import argparse
-import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from edits import random_crop
@@ -232,49 +230,6 @@ def steering(bench: Bench) -> Rows:
                 f"{name}, examples from {source}: gain on a precision at 50 of {before:.1f}",
                 after - before,
             )
-
-
-def defects(bench: Bench) -> Rows:
-    """The recipes of the defect guide, run as they stand there."""
-    guide = (Path(__file__).parents[1] / "docs/guides/defects.md").read_text("utf-8")
-    recipes: dict[str, Any] = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", guide, re.DOTALL)), recipes)
-    files = bench.files("neu")
-    recipes["index"] = bench.index("neu-half", files[::2])
-    named = (recipes["kind_of"](path)[0] == label(path) for path in files[1::2])
-    yield "neu, half named by the other half's folders", percent(named)
-    areas = []
-    for kind in sorted(set(map(label, files))):
-        (folder := bench.work / f"incoming-{kind}").mkdir(exist_ok=True)
-        for path in files[1::2]:
-            shutil.copy(path, folder / f"{label(path) == kind:d}{path.name}")
-        recipes["index"] = bench.index(
-            folder.name, [folder, *(it for it in files[::2] if label(it) != kind)]
-        )
-        is_unseen = np.array([it.name[0] == "1" for it, _ in recipes["most_unusual"](folder)])
-        areas.append(percent(np.cumsum(is_unseen)[~is_unseen] / is_unseen.sum()))
-    yield "neu, AUC for ranking an unseen kind as unusual: the worst kind", min(areas)
-    yield "the best kind", max(areas)
-
-
-TASKS: dict[str, Callable[[Bench], Rows]] = {
-    task.__name__: task
-    for task in (
-        mixed,
-        held_out,
-        increments,
-        labels,
-        copies,
-        duplicates,
-        crops,
-        phone_photos,
-        rotations,
-        colours,
-        mosaics,
-        steering,
-        defects,
-    )
-}
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ def test_the_python_page_runs_and_names_every_method():
     save("swatch.jpg", texture(2, sample=9), quality=95)
     assert run_python("python.md")["hits"][0].path.parent.name == "kind2"
     text = (DOCS / "python.md").read_text("utf-8")
-    methods = [it for it in vars(Index) if callable(getattr(Index, it)) and it[0] != "_"]
+    methods = [it for it in dir(Index) if callable(getattr(Index, it)) and it[0] != "_"]
     assert [name for name in methods if f"{name}(" not in text] == []
 
 
@@ -105,13 +105,17 @@ def test_the_duplicates_guide(idx, monkeypatch):
 
 
 def test_the_defects_guide(idx):
-    collection("frames", kinds=3, samples=8, grey=True)
-    misfiled = save("frames/kind0/misfiled.png", texture(2, sample=30, grey=True)).absolute()
-    run_commands(idx, "guides/defects.md")
-    recipes = run_python("guides/defects.md")
-    assert recipes["kind_of"](texture(1, sample=30, grey=True)) == ("kind1", 1)
-    assert list(recipes["likely_wrong"]()) == [(misfiled, "kind2")]
-    for kind in (0, 1, 2, 7):
-        save(f"incoming/{kind}.png", texture(kind, sample=40, grey=True))
-    idx("add", "incoming")
-    assert recipes["most_unusual"]("incoming")[0][0].name == "7.png"
+    for folder in ("sorted", "unsorted"):
+        collection(folder, kinds=3, samples=8, grey=True)
+    for sample in range(10):
+        save(f"good/{sample}.png", texture(1, sample + 20, grey=True))
+    spotted = texture(1, sample=40, grey=True)
+    spotted[30:38, 90:98] //= 3
+    save("incoming/0001.png", spotted)
+    save("incoming/0002.png", texture(1, sample=41, grey=True))
+    table = run_commands(idx, "guides/defects.md")[1].out
+    assert [row.split(",")[2] for row in table.splitlines()] == ["unusual", "true", "false"]
+    assert sorted(it.name for it in Path("heat").iterdir()) == ["0001-heat.png", "0002-heat.png"]
+    x, y, width, height = run_python("guides/defects.md")["verdict"].box
+    assert x < 94 < x + width
+    assert y < 34 < y + height

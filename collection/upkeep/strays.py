@@ -1,12 +1,11 @@
 """Take the records of stray segments back into the index, without decoding anything."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from steerdex.collection.storing import commit, new_runs
 from steerdex.indexer.planning import boxes_of
-from steerdex.store.errors import DamagedCatalogError, DamagedIndexError, PictureError
+from steerdex.store.errors import DamagedCatalogError, DamagedIndexError
 from steerdex.store.layouts import CROPS, WHOLE, tile_layout
 from steerdex.store.records import Column
 from steerdex.store.roots import SMALLEST_TILE
@@ -54,7 +53,5 @@ def _runs_by_boxes(segment: Segment, writer: Writer) -> Iterator[Run]:
         row += step
 
 
-def _boxes(layout: str, size: list[int]) -> list[list[int]] | None:
-    with suppress(PictureError):
-        return list(map(list, boxes_of(layout, *size)))
-    return None
+def _boxes(layout: str, size: list[int]) -> list[list[int]]:
+    return list(map(list, boxes_of(layout, *size)))
