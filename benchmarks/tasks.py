@@ -232,6 +232,25 @@ def steering(bench: Bench) -> Rows:
             )
 
 
+TASKS: dict[str, Callable[[Bench], Rows]] = {
+    task.__name__: task
+    for task in (
+        mixed,
+        held_out,
+        increments,
+        labels,
+        copies,
+        duplicates,
+        crops,
+        phone_photos,
+        rotations,
+        colours,
+        mosaics,
+        steering,
+    )
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
