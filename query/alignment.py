@@ -39,7 +39,7 @@ def compare_blocks(
         [0, 0, 1],
     ]
     to_plane = [[1 / own_x, 0, (width - 1) / 2], [0, 1 / own_y, (height - 1) / 2], [0, 0, 1]]
-    mapping = np.dot(to_plane, view).dot(from_thumbnail)
+    mapping = np.array(to_plane) @ view @ np.array(from_thumbnail)
     blocks = np.empty([max(0, (length - 2) // CELL - 1) for length in luma.shape], np.int8)
     if blocks.size:
         plane = scene.ladder.plane(rung)

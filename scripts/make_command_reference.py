@@ -17,8 +17,9 @@ none, `add` creates `.idx` in the current folder.
 
 Results go to stdout, and progress and messages to stderr. A terminal gets aligned tables, in colour
 unless `$NO_COLOR` is set, and a pipe gets lines of tab-separated fields. Control characters in
-names are spelled out, except under `-0`. The exit status is 0 when done, skipped files included,
-1 on failure, 2 on wrong usage and 130 after Ctrl-C.
+names are spelled out, except under `-0`. In a pipe a backslash is doubled too, except on Windows,
+where `idx` expands `*` and `?` in paths itself. The exit status is 0 when done, skipped files
+included, 1 on failure, 2 on wrong usage and 130 after Ctrl-C.
 
 Paths in JSON are absolute. A byte of a name that is not UTF-8 appears as `\\udc80` to `\\udcff`,
 which Python's `os.fsencode` turns back.

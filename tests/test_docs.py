@@ -87,8 +87,11 @@ def test_the_materials_guide_takes_each_librarys_colour_maps_and_no_other_map(id
 def test_the_aerial_guide(idx):
     for name, kind in {"north": 0, "south": 0, "east": 1}.items():
         save(f"scenes/{name}.tif", texture(kind, sample=ord(name[0]), size=(768, 512)))
-    hit = run_commands(idx, "guides/aerial.md")[1].json[0]["hits"][0]
-    assert (Path(hit["path"]).name, hit["box"][2:]) == ("south.tif", [256, 256])
+    hits = run_commands(idx, "guides/aerial.md")[1].json[0]["hits"]
+    names = [Path(it["path"]).name for it in hits]
+    assert sorted(names[:11]) == ["north.tif"] * 5 + ["south.tif"] * 6
+    assert {tuple(it["box"][2:]) for it in hits} == {(256, 256)}
+    assert Path("places.png").exists() and Path("places.geojson").exists()
 
 
 def test_the_duplicates_guide(idx, monkeypatch):

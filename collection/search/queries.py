@@ -122,8 +122,9 @@ def _example_of(view: View, settings: Settings, variants: dict[str, bool]) -> Ex
 @contextmanager
 def opened(query: Query) -> Iterator[tuple[Source, Path | None]]:
     """What to decode, and the query's path if it is one. Failures in the block name the query."""
-    is_path = isinstance(query, str | os.PathLike)
-    path = Path(os.path.abspath(os.path.expanduser(query))) if is_path else None
+    path = None
+    if isinstance(query, str | os.PathLike):
+        path = Path(os.path.abspath(os.path.expanduser(query)))
     try:
         source = source_of(path, may_be_pipe=True) if path else query
         if not isinstance(source, Source):

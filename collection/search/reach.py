@@ -120,8 +120,8 @@ class Reach:
                 is_place[rows[_shares_of(boxes, region) > _MOST_SHARED]] = False
             elif len(rows) > 1:  # a picture without tiles is left out by its path, as ever
                 is_place[np.setdiff1d(rows, self._rows_of(example, WHOLE))] = False
-        rows = self._part.rows
-        return np.flatnonzero(is_place) if rows is None else rows[is_place[rows]]
+        within = self._part.rows
+        return np.flatnonzero(is_place) if within is None else within[is_place[within]]
 
     def _find_places(self) -> np.ndarray:
         """A mask of the tiles, and of the whole pictures that have none."""

@@ -1,7 +1,7 @@
 """From examples to hits."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
@@ -40,7 +40,7 @@ class Request:
         """Roots that are read with other bands each get a search, with the query read their way."""
         parts = self.prepare(snapshot, catalog)
         each = [self._answer_in(part, snapshot, catalog) for part in parts]
-        hits = heapq.merge(*each, key=attrgetter("distance"))
+        hits: Iterable[Hit] = heapq.merge(*each, key=attrgetter("distance"))
         if self.options.one_per_folder:
             hits = first_of_each_folder(hits)
         return list(islice(hits, self.options.top))
