@@ -1,16 +1,22 @@
 import json
+import math
 import os
 import subprocess
 import sys
 from typing import NamedTuple
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 from kernel_checks import guarding
+from patience import PATIENCE_SECONDS
 from pictures import collection
 
 from steerdex import Index
+from steerdex.collection.ingest import batches
 from steerdex.native.library import libraries
+
+CACHE_VARIABLES = ("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA")  # as platformdirs reads them
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,6 +30,13 @@ def pytest_sessionstart(session):
     """Compile once, before any parallel workers start."""
     for kernels in libraries():
         kernels.load()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_timed_commits():
+    """So that how many segments a run makes does not depend on the machine's speed."""
+    with mock.patch.object(batches, "_FIRST_COMMIT_SECONDS", math.inf):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -44,9 +57,10 @@ def _away_from_any_index(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def proof_cache(tmp_path_factory, monkeypatch):
-    """Each test's own, where the platform lets it be chosen."""
+    """Each test's own."""
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(folder))
+    for variable in CACHE_VARIABLES:
+        monkeypatch.setenv(variable, str(folder))
     return folder
 
 
@@ -66,7 +80,7 @@ def idx():
 
     def run(*arguments, status=0, **options):
         command = [sys.executable, "-m", "steerdex.cli", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, timeout=120, **options)
+        done = subprocess.run(command, capture_output=True, timeout=PATIENCE_SECONDS, **options)
         result = Run(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
         assert "Traceback" not in result.err
         assert result.status == status, result.err

@@ -1,6 +1,5 @@
 """`idx serve` in a process of its own, and a collection with everything awkward in it."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pictures import collection, resaved, save, scene, texture
 from steerdex import Index
 
 HTML_NAME = "<img src=x onerror=document.title='hacked'>\"&amp;\n<b>.png"
-STRAY_FOLDER = os.fsdecode(b"caf\xe9 100%25")
+STRAY_FOLDER = "caf\udce9 100%25"  # how Python spells a byte that is not UTF-8
 OFFLINE_KIND, HTML_KIND, STRAY_KIND = 4, 5, 6
 PART = (120, 48, 240, 192)  # of a scene of 384 x 288
 HAS_ANY_NAMES = sys.platform == "linux"  # other systems refuse such names
@@ -27,7 +26,7 @@ def awkward_collection(folder):
     save(drive / "away.png", texture(OFFLINE_KIND))
     if HAS_ANY_NAMES:
         save(pictures / HTML_NAME, texture(HTML_KIND))
-        save(pictures / STRAY_FOLDER / os.fsdecode(b"\xff.png"), texture(STRAY_KIND))
+        save(pictures / STRAY_FOLDER / "\udcff.png", texture(STRAY_KIND))
     index = Index(folder / ".idx")
     index.add(pictures, drive)
     drive.rename(folder / "unplugged")

@@ -5,12 +5,12 @@ import signal
 import socket
 import sys
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
+from patience import PATIENCE_SECONDS
 from pictures import texture
 from writing_support import (
     assert_sound,
@@ -31,6 +31,11 @@ from steerdex.store.errors import SteerdexError
 distributed = pytest.importorskip("distributed")
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", PATIENCE_SECONDS)
+
+
 def local_cluster(**options):
     return distributed.LocalCluster(
         threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", **options
@@ -45,18 +50,20 @@ def test_a_worker_killed_midway_loses_no_picture():
         local_cluster(n_workers=2) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
-        (address, victim), taken_along = min(client.run(os.getpid).items()), []
+        workers, taken_along = client.run(os.getpid), []
 
-        def kill_once_it_has_work():
-            give_up = time.monotonic() + 60
-            while not taken_along and time.monotonic() < give_up:
-                taken_along.extend(client.processing()[address])
-            os.kill(victim, signal.SIGKILL)
+        def kill_one_that_has_work():
+            while not taken_along:
+                victim, tasks = max(client.processing().items(), key=lambda it: len(it[1]))
+                taken_along.extend(tasks)
+            for address, process in workers.items():
+                os.kill(process, signal.SIGKILL if address == victim else signal.SIGCONT)
 
         def freeze_midway(path):
-            if path.name == "18.png":
-                os.kill(victim, signal.SIGSTOP)
-                threading.Timer(0.2, kill_once_it_has_work).start()
+            if path.name == "18.png":  # whose task must then wait on a frozen worker
+                for process in workers.values():
+                    os.kill(process, signal.SIGSTOP)
+                threading.Thread(target=kill_one_that_has_work, daemon=True).start()
 
         with no_decoding(), watching_reads(freeze_midway):
             report = Index().add("p", scheduler=local.scheduler_address)
@@ -70,7 +77,17 @@ def test_a_worker_killed_midway_loses_no_picture():
 
 
 def test_a_lost_scheduler_stops_the_run_and_what_was_done_is_kept(monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 2)
+    class Client(distributed.Client):
+        """Patient, but for a scheduler that is gone."""
+
+        async def _reconnect(self):
+            self._timeout = 1
+            await super()._reconnect()
+
+        def close(self):
+            super().close(PATIENCE_SECONDS)
+
+    monkeypatch.setattr(distributed, "Client", Client)
     fill("p", range(4))
     with (
         local_cluster(n_workers=1, protocol="tcp") as local,

@@ -6,7 +6,6 @@ from pictures import collection, save, texture
 
 from steerdex import Index
 from steerdex.collection import fitting
-from steerdex.collection.ingest import batches
 from steerdex.indexer.fit import starting_fit
 from steerdex.query.options import METHODS
 
@@ -105,8 +104,7 @@ def test_after_a_refit_the_order_of_adding_leaves_no_trace(large):
     assert all(in_parts.search(it, 30) == at_once.search(it, 30) for it in paths[::40])
 
 
-def test_a_picture_takes_under_32_kib_even_if_it_is_noise(monkeypatch):
-    monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", np.inf)  # one segment, on any machine
+def test_a_picture_takes_under_32_kib_even_if_it_is_noise():
     random = np.random.default_rng(0)
     for number in range(300):
         save(f"all/{number}.bmp", 255 * random.integers(0, 2, (128, 128, 3), np.uint8))

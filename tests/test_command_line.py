@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from pictures import collection, save, texture
+from terminals import shown_by
 
 import steerdex
 from steerdex.cli.app import COMMANDS
@@ -177,18 +178,7 @@ def test_a_closed_pipe_is_met_with_silence(query):
 
 
 def on_a_terminal(*arguments, **variables):
-    import pty
-    import termios
-
-    ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 100))
-    command = [sys.executable, "-m", "steerdex.cli", *map(str, arguments)]
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
-    subprocess.run(command, stdout=theirs, stderr=theirs, env=environment, check=True)
-    text = os.read(ours, 1 << 16).decode()
-    os.close(ours)
-    os.close(theirs)
-    return text
+    return shown_by([sys.executable, "-m", "steerdex.cli", *map(str, arguments)], variables)
 
 
 @posix_only

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from patience import PATIENCE_SECONDS
 
 from steerdex.native import cache
 from steerdex.query import kernels
@@ -81,7 +82,9 @@ def run_tiny_kernel(environment, packages=("first",), kernel=TINY_KERNEL):
         Path(package, "__init__.py").write_text(TINY_LIBRARY)
         Path(package, "doubling.py").write_text(kernel)
     command = [sys.executable, "-c", TINY_PROGRAM.format(packages=packages)]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+    )
 
 
 def cached():

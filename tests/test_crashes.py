@@ -6,11 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from itertools import count
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from patience import PATIENCE_SECONDS
 from writing_support import (
     STEPS,
     assert_sound,
@@ -121,8 +123,7 @@ def test_a_connection_made_anew_after_ctrl_c_is_as_durable(index):
 
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, RuntimeError])
-def test_whatever_stops_a_run_what_was_done_is_kept(failure, monkeypatch):
-    monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", 1000)
+def test_whatever_stops_a_run_what_was_done_is_kept(failure):
     fill("p", range(6))
     settle()
 
@@ -133,6 +134,19 @@ def test_whatever_stops_a_run_what_was_done_is_kept(failure, monkeypatch):
     with watching_reads(stop), pytest.raises(failure):
         Index().add("p", jobs=1)
     assert counts(Index().add("p")) == {"unchanged": 3, "added": 3}
+
+
+def test_a_long_run_commits_as_it_goes(monkeypatch):
+    monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", 0)
+    fill("p", range(2))
+    index, is_listed = Index(), threading.Event()
+
+    def hold_the_last(_):
+        assert len(opened) == 1 or is_listed.wait(PATIENCE_SECONDS)
+
+    with watching_reads(hold_the_last) as opened:
+        index.add("p", jobs=1, progress=lambda *_: Index().count() == 1 and is_listed.set())
+    assert is_listed.is_set() and index.count() == 2
 
 
 _STUCK_ON_THE_LAST = """
@@ -157,7 +171,7 @@ main()
 def test_ctrl_c_does_not_wait_for_a_slow_picture():
     fill("p", range(3))
     program = [sys.executable, "-c", _STUCK_ON_THE_LAST, "add", "p", "--jobs", "1"]
-    done = subprocess.run(program, capture_output=True, text=True, timeout=100)
+    done = subprocess.run(program, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     assert done.returncode == 128 + signal.SIGINT
     assert done.stderr.strip() == "idx: interrupted; the index keeps what was done"
     assert names(Index()) == ["p/0.png", "p/1.png"]

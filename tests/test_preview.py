@@ -1,19 +1,24 @@
-import os
 import re
-import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
+from patience import PATIENCE_SECONDS
 from pictures import save, texture
 from serving import scene_and_its_part
-
-termios = pytest.importorskip("termios", reason="these tests need a pseudo-terminal")
+from terminals import shown_by
 
 TRUE_COLOR = re.compile(r"\x1b\[38;2;(\d+);(\d+);(\d+);48;2;[\d;]+m▀")
 # What a terminal is asked, and what one that has graphics answers.
-SIXEL = {b"\x1b[c": b"\x1b[?62;4c"}
-KITTY = {b"\x1b[c": b"\x1b[?62c", b"a=q": b"\x1b_Gi=1;OK\x1b\\"}
+CELL_SIZE = {b"\x1b[16t": b"\x1b[6;20;10t"}
+SIXEL = CELL_SIZE | {b"\x1b[c": b"\x1b[?62;4c"}
+KITTY = CELL_SIZE | {b"\x1b[c": b"\x1b[?62c", b"a=q": b"\x1b_Gi=1;OK\x1b\\"}
+# textual-image gives a terminal a tenth of a second to answer, which a busy machine can miss.
+PATIENT_COMMAND = f"""
+import select
+from steerdex.cli.main import main
+select.select = lambda *given, real=select.select: real(*given[:3], {PATIENCE_SECONDS})
+main()
+"""
 
 
 @pytest.fixture
@@ -21,29 +26,10 @@ def on_a_terminal(library):
     """Runs `search --preview` on a pseudo-terminal, and returns all that it shows."""
 
     def run(*arguments, answers=None, columns=80, stdin=None, **variables):
-        ours, theirs = os.openpty()
-        termios.tcsetwinsize(theirs, (24, columns))
-        unset = ("NO_COLOR", "COLUMNS", "LINES")
-        inherited = {name: value for name, value in os.environ.items() if name not in unset}
-        environment = inherited | {"TERM": "xterm", "COLORTERM": "truecolor", "PYTHONUTF8": "1"}
-        command = [sys.executable, "-m", "steerdex.cli", "search", "--preview", "--top=5"]
-        process = subprocess.Popen(
-            [*command, f"--index={library}", *arguments],
-            stdin=stdin or theirs,
-            stdout=theirs,
-            stderr=theirs,
-            env=environment | variables,
-        )
-        os.close(theirs)
-        shown, waiting = b"", dict(answers or {})
-        with suppress(OSError):  # how Linux says that the other end has closed
-            while chunk := os.read(ours, 1 << 16):
-                shown += chunk
-                for question in [it for it in waiting if it in shown]:
-                    os.write(ours, waiting.pop(question))
-        os.close(ours)
-        assert process.wait() == 0 and b"Traceback" not in shown, shown
-        return shown.decode()
+        program = ["-c", PATIENT_COMMAND] if answers else ["-m", "steerdex.cli"]
+        search = ["search", "--preview", "--top=5", f"--index={library}", *arguments]
+        variables = {"COLORTERM": "truecolor", "PYTHONUTF8": "1"} | variables
+        return shown_by([sys.executable, *program, *search], variables, columns, answers, stdin)
 
     save("query.png", texture(0, 9))
     return run

@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from patience import PATIENCE_SECONDS
 from writing_support import (
     assert_sound,
     bound_by_permissions,
@@ -43,7 +44,7 @@ def test_searches_during_add_and_compact_see_only_committed_states(monkeypatch):
         return transaction(writer)
 
     def search():
-        while not stop.is_set():
+        while not seen or not stop.is_set():
             seen.append(hits(reader, [0]))
 
     monkeypatch.setattr(Writer, "transaction", noting)
@@ -165,7 +166,7 @@ def test_a_child_forked_while_another_thread_reads_can_read_and_write():
     )
     threading.Thread(target=read, daemon=True).start()
     is_reading.wait()
-    child.start(), child.join(120)
+    child.start(), child.join(PATIENCE_SECONDS)
     assert child.exitcode == 0 and names(index) == ["p/1.png"]
 
 

@@ -1,7 +1,6 @@
 """What the tests of writing share: small pictures, and ways to watch and hinder an index."""
 
 import builtins
-import math
 import os
 import shutil
 import subprocess
@@ -20,6 +19,7 @@ from sqlalchemy.engine.default import DefaultDialect
 from steerdex import Index
 from steerdex.collection import fitting
 from steerdex.collection.ingest import batches, workers
+from steerdex.collection.roots import walk
 from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store import files
 from steerdex.store.records import ENTRIES, SIGNATURE_LENGTH
@@ -40,8 +40,6 @@ def cheap_fit(monkeypatch):
     """A real fit would take most of each test's time. This one too depends on its sample."""
     monkeypatch.setattr(fitting, "fit", _cheap_fit)
     monkeypatch.setattr(fitting, "FEWEST_CHANGES", (1, 1))  # so that a few pictures bring a refit
-    # Without timed commits, how many segments a run makes does not depend on the machine's speed.
-    monkeypatch.setattr(batches, "_FIRST_COMMIT_SECONDS", math.inf)
 
 
 def paint(path, kind, side=48):
@@ -61,7 +59,9 @@ def indexed(*paths, at=".idx", **options):
 
 def settle():
     """Wait until the stamps of the files just written can be trusted."""
-    time.sleep(0.03)
+    trusted = time.time_ns() + walk._FINE_TICK_NS
+    while time.time_ns() <= trusted:  # by the stamps' own clock, which on Windows moves in steps
+        time.sleep(0.005)
 
 
 def names(index):
