@@ -157,6 +157,17 @@ def at(_: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
+def pointer_to(_: Any, element: Any, address: Any) -> Any:
+    """An address as a pointer to elements of a numpy type."""
+    kind = types.CPointer(element.instance_type)
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[1], context.get_value_type(kind))
+
+    return kind(element, types.int64), lower
+
+
+@intrinsic
 def load(_: Any, pointer: Any, index: Any) -> Any:
     """Sixteen elements from `index` on, as floats."""
 

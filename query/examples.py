@@ -1,14 +1,16 @@
 """A query picture, described in each of the variants that a search tries."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 
 import numpy as np
 from PIL import Image
 
-from steerdex.indexer.decoding import Picture
 from steerdex.indexer.features import fill_descriptor, fill_record
-from steerdex.indexer.resizing import pixels_of, resize
+from steerdex.indexer.resizing import resize
 from steerdex.native.threads import in_parallel
 from steerdex.query.pairs import are_grey
 from steerdex.query.scene import Scene
@@ -38,16 +40,19 @@ class Example:
 
 
 def describe_example(
-    picture: Picture,
+    pixels: np.ndarray,
+    scene: Scene,
     settings: Settings,
     *,
     any_rotation: bool = False,
     close_up: bool = False,
+    landmarks: bool = False,
 ) -> Example:
-    """With `close_up`, each variant is also tried as a part of a wider view."""
-    box = Box(0, 0, *picture.size)
-    side = max(SIDE, settings.size)
-    pixels = pixels_of(picture, box, side)
+    """With `close_up`, each variant is also tried as a part of a wider view.
+
+    With `landmarks`, another core finds the scene's meanwhile. Otherwise they wait to be needed.
+    """
+    box, side = Box(0, 0, *scene.size), max(SIDE, settings.size)
     views = [pixels, *(_turned(pixels, box, side) if any_rotation else ())]
     views += [_from_afar(view, _CLOSE_UP, side) for view in views if close_up]
     if any_rotation:
@@ -58,11 +63,16 @@ def describe_example(
         ]
     variants = empty_columns(settings, len(views))
     variants[Column.KEYS]["box"] = box
-    fill_record(variants, 0, pixels, box[2:], settings, landmarks=False)
-    in_parallel(
-        lambda row: fill_descriptor(variants, row, views[row], settings), range(1, len(views))
-    )
-    return Example(variants, Scene(pixels, box[2:]))
+    tasks: list[Callable[[], object]] = [
+        partial(fill_record, variants, 0, pixels, scene.size, settings, landmarks=False),
+        *[lambda: scene.probes] * landmarks,
+        *(
+            partial(fill_descriptor, variants, it, views[it], settings)
+            for it in range(1, len(views))
+        ),
+    ]
+    in_parallel(call, tasks)
+    return Example(variants, scene)
 
 
 def _turned(pixels: np.ndarray, box: Box, side: int) -> list[np.ndarray]:

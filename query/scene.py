@@ -30,6 +30,9 @@ class Probes(NamedTuple):
     angles: np.ndarray  # in turns
     places: np.ndarray  # x and y from the centre, the angle's cosine and sine, the rung's side
 
+    def pick(self, which: slice) -> "Probes":
+        return Probes(*(np.ascontiguousarray(it[which]) for it in self))
+
     def mirrored(self) -> "Probes":
         places = self.places * np.array([-1, 1, -1, 1, 1], np.float32)
         codes = self.codes ^ ~_MIRRORED_BITS
@@ -42,7 +45,7 @@ class Scene:
     ) -> None:
         """For uint8 pixels that show something of this size, or a way to get them if need be."""
         self.stretch = math.sqrt(size[0] / size[1])
-        self._pixels, self._size = pixels, size
+        self._pixels, self.size = pixels, size
 
     @lazy_property
     def pixels(self) -> np.ndarray:
@@ -51,7 +54,7 @@ class Scene:
     @lazy_property
     def ladder(self) -> Ladder:
         rungs = LARGEST_SIDE, _RUNGS_PER_OCTAVE, _MOST_RUNGS
-        return Ladder(self.pixels, rung_shapes(self.pixels.shape[:2], self._size, *rungs))
+        return Ladder(self.pixels, rung_shapes(self.pixels.shape[:2], self.size, *rungs))
 
     @lazy_property
     def probes(self) -> tuple[Probes, Probes]:

@@ -4,7 +4,8 @@ A landmark's vote for a neighbour grows with log(rho_k / rho): how much nearer t
 k-th. This is the cross term of the divergence, with the whole collection as the background.
 """
 
-import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from steerdex.query.kernels import library
 from steerdex.query.scene import Probes
 from steerdex.query.shortlist import highest
 from steerdex.store.errors import DamagedIndexError
-from steerdex.store.landmark_tree import PADDING
+from steerdex.store.landmark_tree import PADDING, LandmarkTree
 from steerdex.store.snapshot import Snapshot
 
 NEIGHBOURS = 8
@@ -22,25 +23,48 @@ _FARTHEST = 48  # a distance that says nothing
 _DISTANCE_FLOOR = 6
 _LEAVES = 24  # that a landmark visits, shared among the segments by their size
 _MOST_LEAVES = 9  # in one segment
-_MIRRORED_EFFORT = 1 / 3  # A mirror image is an edit, whose landmarks change little.
+_MIRRORED_SAVING = 3  # A mirror image is an edit, whose landmarks change little.
 _LOGS = np.log(np.arange(_FARTHEST + 1, dtype=np.float32) + _DISTANCE_FLOOR)
 
 
-def nearest_landmarks(
-    snapshot: Snapshot, probes: Probes, excluded: np.ndarray, effort: float = 1
-) -> np.ndarray:
-    """Shape (probes, NEIGHBOURS), packed as the kernel says. `excluded` is a mask of rows."""
-    nearest = np.full((len(probes.codes), NEIGHBOURS), _FARTHEST << 48)
-    asked = probes.codes, probes.sure, probes.doubts, probes.doubts.shape[1], len(probes.codes)
-    for segment, start in zip(snapshot.segments, snapshot.starts.tolist(), strict=False):
-        if tree := segment.landmark_tree():
-            share = _LEAVES * segment.rows / max(1, snapshot.row_count)
-            leaves = math.ceil(effort * min(share, _MOST_LEAVES))
-            stored = tree.leaves, tree.depth, tree.codes, tree.owners, len(tree.codes) - PADDING
-            rows = start, segment.rows, excluded[start:].view(np.uint8)
-            if library.search_tree(*stored, *rows, *asked, leaves, NEIGHBOURS, nearest):
-                raise DamagedIndexError(segment.file.path, "has damaged landmarks")
-    return nearest
+class Forest:
+    """The landmark trees of some segments, in the form that one call of the kernel takes."""
+
+    def __init__(self, trees: Sequence[tuple[LandmarkTree, int, int, str]]) -> None:
+        """Each tree with its first row, its count of rows, and its file."""
+        self._trees = trees  # whose memory the table points into
+        table = [
+            (*(it.ctypes.data for it in tree), tree.depth, len(tree.codes) - PADDING, start, rows)
+            for tree, start, rows, _ in trees
+        ]
+        self._table = np.array(table, np.int64).reshape(-1, 7)
+        self.rows = self._table[:, -1]
+
+    @staticmethod
+    def of(snapshot: Snapshot) -> "Forest":
+        def read() -> Forest:
+            placed = zip(snapshot.segments, snapshot.starts.tolist(), strict=False)
+            trees = [
+                (tree, start, it.rows, it.file.path)
+                for it, start in placed
+                if (tree := it.landmark_tree())
+            ]
+            return Forest(trees)
+
+        return snapshot.cached("forest", read)
+
+    def nearest(self, probes: Probes, leaves: np.ndarray, excluded: np.ndarray) -> np.ndarray:
+        """Shape (probes, NEIGHBOURS), packed as the kernel says. `excluded` is a mask of rows.
+
+        Each probe visits so many `leaves` of each tree, rounded up.
+        """
+        nearest = np.full((len(probes.codes), NEIGHBOURS), _FARTHEST << 48)
+        trees = self._table, len(self._table), np.ceil(leaves).astype(np.int64)
+        asked = probes.codes, probes.sure, probes.doubts, probes.doubts.shape[1], len(probes.codes)
+        failed = library.search_trees(*trees, excluded.view(np.uint8), *asked, NEIGHBOURS, nearest)
+        if failed >= 0:
+            raise DamagedIndexError(self._trees[failed][-1], "has damaged landmarks")
+        return nearest
 
 
 def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarray:
@@ -60,10 +84,14 @@ def vote(
     snapshot: Snapshot, views: tuple[Probes, ...], excluded: np.ndarray, most: int = MOST_VOTED
 ) -> list[np.ndarray]:
     """The best rows by the votes of the query as it is, and by those of its mirror image."""
-
-    def poll(mirrored: bool) -> np.ndarray:
-        probes, effort = views[mirrored], _MIRRORED_EFFORT if mirrored else 1
-        nearest = nearest_landmarks(snapshot, probes, excluded, effort)
-        return count_votes(nearest, probes.angles, most)
-
-    return in_parallel(poll, (False, True))
+    forest, (plain, mirrored) = Forest.of(snapshot), views
+    leaves = np.minimum(_LEAVES * forest.rows / max(1, snapshot.row_count), _MOST_LEAVES)
+    if (leaves <= 1).all():  # no landmark can visit fewer leaves, so fewer landmarks do
+        mirrored = mirrored.pick(slice(None, None, _MIRRORED_SAVING))
+    # In shares of about equal work, so that the cores end together.
+    cuts = [len(plain.codes) * it // _MIRRORED_SAVING for it in range(_MIRRORED_SAVING + 1)]
+    shares = [(plain.pick(slice(*it)), leaves) for it in pairwise(cuts)]
+    shares.append((mirrored, leaves / _MIRRORED_SAVING))
+    *parts, turned = in_parallel(lambda it: forest.nearest(*it, excluded), shares)
+    polls = (np.vstack(parts), plain.angles), (turned, mirrored.angles)
+    return [count_votes(*it, most) for it in polls]

@@ -52,7 +52,7 @@ def publish_segment(folder: Path, batch: Sequence[Records], settings: Settings) 
     columns = {name: [records.columns[name] for records in batch] for name in held.types}
     thumbnails = [thumbnail for records in batch for thumbnail in records.thumbnails]
     checksums = [
-        [x for piece in pieces for x in _row_checksums(piece)] for pieces in columns.values()
+        [x for piece in pieces for x in row_checksums(piece)] for pieces in columns.values()
     ]
     checksums.append([xxh3_64_intdigest(thumbnail.data) for thumbnail in thumbnails])
     runs = np.array([(it.content, it.layout, it.size, len(it)) for it in batch], _RUN)
@@ -70,7 +70,7 @@ def publish_segment(folder: Path, batch: Sequence[Records], settings: Settings) 
     return publish(folder, "segment", datasets, **held.to_attributes(), **own)
 
 
-def _row_checksums(rows: np.ndarray) -> list[int]:
+def row_checksums(rows: np.ndarray) -> list[int]:
     size = rows.itemsize
     if size <= _SMALL_ROW:  # a copy costs less than a slice
         return list(map(xxh3_64_intdigest, rows.view(f"V{size}").tolist()))
@@ -100,7 +100,7 @@ class _CurrentTypes(dict[str, np.dtype]):
 
 
 class Segment:
-    """Reads one segment. Nothing leaves it without matching its checksum."""
+    """Reads one segment. All that it gives matches its checksum, but for what is `unverified`."""
 
     def __init__(
         self, number: int, rows: int, file: MappedFile, signatures: MappedFile, settings: Settings
@@ -133,9 +133,14 @@ class Segment:
         """Every row of a column, for a scan."""
         return self.file.verified(name, self._types[name])
 
-    def take(self, name: str, rows: np.ndarray | slice) -> np.ndarray:
-        """Some rows of a column. The others are not touched."""
-        return self._take(name, self._types[name], rows)
+    def unverified(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """A column's rows as plain bytes, which numpy copies fastest, and their checksums."""
+        if name not in self._mapped:
+            self._mapped[name] = self._map(name, self._types[name])
+        return self._mapped[name]
+
+    def _map(self, name: str, kind: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        return self.file.unverified(name, f"V{kind.itemsize}"), self._checksums(name)
 
     def prefetch(self, name: str, rows: np.ndarray) -> None:
         """Have the disk start on rows that will be taken."""
@@ -143,16 +148,9 @@ class Segment:
         for row in rows.tolist():
             self.file.prefetch(name, row * size, size)
 
-    def _take(self, name: str, kind: np.dtype, rows: np.ndarray | slice) -> np.ndarray:
-        if name not in self._mapped:
-            # numpy copies plain runs of bytes far faster than records with fields.
-            self._mapped[name] = (
-                self.file.unverified(name, f"V{kind.itemsize}"),
-                self._checksums(name),
-            )
-        column, checksums = self._mapped[name]
-        taken = column[rows]
-        if not self.file.is_verified(name) and _row_checksums(taken) != checksums[rows].tolist():
+    def _take(self, name: str, kind: np.dtype, rows: slice) -> np.ndarray:
+        taken, checksums = (it[rows] for it in self._map(name, kind))
+        if not self.file.is_verified(name) and row_checksums(taken) != checksums.tolist():
             raise DamagedIndexError(self.file.path, f"has damaged {name}")
         return taken.view(kind)
 

@@ -1,5 +1,6 @@
 """One consistent state of an index. Its rows are numbered across its segments."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
@@ -8,11 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from steerdex.store.catalog import Catalog
+from steerdex.store.errors import DamagedIndexError
 from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile
 from steerdex.store.lazy import lazy_property
 from steerdex.store.records import SIGNATURE_LENGTH, column_types
 from steerdex.store.rows import Run
-from steerdex.store.segments import Segment
+from steerdex.store.segments import Segment, row_checksums
 
 _MOST_CACHED = 64
 _LARGE_ROW = 4096  # bytes. Such columns outgrow memory first, so their rows are asked for at once.
@@ -95,35 +97,56 @@ class Snapshot:
 
     def has(self, column: str, rows: np.ndarray) -> np.ndarray:
         """Which of the rows have a column. Those that an older release wrote may not."""
-        held = np.array([segment.has(column) for segment in self.segments], bool)
-        return held[np.searchsorted(self.starts, rows, "right") - 1]
+        held = self.cached(
+            ("has", column), lambda: np.array([it.has(column) for it in self.segments], bool)
+        )
+        return held[self._positions(rows)]
 
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
-        kind, shares = column_types(self.settings)[column], list(self._by_segment(rows))
+        kind = column_types(self.settings)[column]
+        if not len(rows):
+            return np.empty(0, kind)
+        shares, order = self._by_segment(rows)
         if kind.itemsize >= _LARGE_ROW:
-            for segment, own, _ in shares:
+            for segment, own in shares:
                 segment.prefetch(column, own)
-        raw = np.empty(len(rows), f"V{kind.itemsize}")
-        for segment, own, places in shares:
-            raw[places] = segment.take(column, own).view(raw.dtype)
-        return raw.view(kind)
+        sources = [(*segment.unverified(column), own) for segment, own in shares]
+        taken = _joined([values[own] for values, _, own in sources], order)
+        if not all(segment.file.is_verified(column) for segment, _ in shares):
+            expected = _joined([checksums[own] for _, checksums, own in sources], order)
+            if (is_wrong := np.array(row_checksums(taken), np.uint64) != expected).any():
+                segment = self.segments[self._positions(rows[is_wrong])[0]]
+                raise DamagedIndexError(segment.file.path, f"has damaged {column}")
+        return taken.view(kind)
 
     def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
-        out = np.empty((len(rows), SIGNATURE_LENGTH), np.int8)
-        for segment, own, places in self._by_segment(rows):
-            out[places] = segment.signatures(space)[own]
-        return out
+        if not len(rows):
+            return np.empty((0, SIGNATURE_LENGTH), np.int8)
+        shares, order = self._by_segment(rows)
+        return _joined([segment.signatures(space).take(own, 0) for segment, own in shares], order)
 
     def thumbnail(self, row: int) -> bytes:
-        [(segment, [own], _)] = self._by_segment(np.array([row]))
-        return segment.thumbnails(own, own + 1)[0].tobytes()
+        position = bisect_right(self.starts, row) - 1
+        own = int(row - self.starts[position])
+        return self.segments[position].thumbnails(own, own + 1)[0].tobytes()
 
-    def _by_segment(self, rows: np.ndarray) -> Iterator[tuple[Segment, np.ndarray, np.ndarray]]:
-        """Each segment with some of `rows`, its numbers for them, and their places in `rows`."""
-        order = np.argsort(rows)
+    def _positions(self, rows: np.ndarray) -> np.ndarray:
+        """Of each row's segment, among the segments."""
+        return self.starts.searchsorted(rows, "right") - 1
+
+    def _by_segment(self, rows: np.ndarray) -> tuple[list[tuple[Segment, np.ndarray]], np.ndarray]:
+        """Each segment with its own numbers for some of `rows`, and where in `rows` those stand."""
+        order = rows.argsort()
         ascending = rows[order]
-        cuts = np.searchsorted(ascending, self.starts).tolist()
-        for position, segment in enumerate(self.segments):
-            if (some := slice(cuts[position], cuts[position + 1])).stop > some.start:
-                yield segment, ascending[some] - self.starts[position], order[some]
+        cuts = ascending.searchsorted(self.starts).tolist()
+        own = ascending - self.starts[self._positions(ascending)]
+        spans = zip(self.segments, cuts, cuts[1:], strict=False)
+        return [(segment, own[first:stop]) for segment, first, stop in spans if stop > first], order
+
+
+def _joined(pieces: list[np.ndarray], order: np.ndarray) -> np.ndarray:
+    """The pieces end to end, with each element moved to its place in `order`."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).take(places, 0)

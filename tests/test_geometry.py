@@ -1,5 +1,8 @@
 """The landmark tree, the matching of landmarks, and the comparison of pixels."""
 
+from contextlib import suppress
+from unittest import mock
+
 import local_references as references
 import numpy as np
 import pytest
@@ -9,12 +12,13 @@ from pictures import scene
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
+from steerdex import DamagedIndexError
 from steerdex.query import outlines
 from steerdex.query.alignment import agreement_of, compare_blocks
 from steerdex.query.kernels import library
 from steerdex.query.overlaps import match_landmarks
 from steerdex.query.scene import Probes, Scene
-from steerdex.query.votes import count_votes
+from steerdex.query.votes import Forest, count_votes
 from steerdex.store.landmark_tree import PADDING, LandmarkTree
 from steerdex.store.records import LANDMARKS, Column
 
@@ -29,16 +33,14 @@ def random_landmarks(random, rows):
 
 
 def search(tree, rows, codes, sure, doubts, probes, excluded=()):
-    nearest, mask = np.full((len(codes), K), FAR << 48), np.isin(range(rows), excluded)
-    stored = tree.leaves, tree.depth, tree.codes, tree.owners, len(tree.codes) - PADDING
-    asked = codes, sure, doubts, doubts.shape[1], len(codes)
-    failed = library.search_tree(
-        *stored, 1000, rows, mask.view(np.uint8), *asked, probes, K, nearest
-    )
-    return None if failed else nearest
+    mask = np.isin(np.arange(-1000, rows), excluded)
+    asked, forest = Probes(codes, sure, doubts, None, None), Forest([(tree, 1000, rows, "a file")])
+    with suppress(DamagedIndexError), mock.patch("steerdex.query.votes._FARTHEST", FAR):
+        return forest.nearest(asked, np.array([probes]), mask)
+    return None
 
 
-@pytest.mark.kernel("search_tree")
+@pytest.mark.kernel("search_trees")
 @pytest.mark.parametrize(
     ("rows", "probes", "crossed"), [(1, 32, 5), (30, 1, 0), (30, 2, 1), (30, 32, 5)]
 )
@@ -133,7 +135,7 @@ def test_the_shared_polygon_holds_the_points_that_both_pictures_show(zoom, angle
     view = np.array([[cosine, -sine, shift], [sine, cosine, 0], [0.1, 0, 1]])
     grid = (np.indices((200, 200)).reshape(2, -1).T + 0.5) / 200 - 0.5
     points = grid * [stretch, 1 / stretch]
-    is_shown = (abs(outlines.transformed(view, points)) <= [0.55, 0.5 / 1.1]).all(axis=1)
+    is_shown = (abs(references.transformed(view, points)) <= [0.55, 0.5 / 1.1]).all(axis=1)
     polygon, area, area_in_query = outlines.shared_part(view, stretch, 1.1)
     assert area == pytest.approx(ConvexHull(polygon).volume)
     assert area_in_query == pytest.approx(ConvexHull(references.transformed(view, polygon)).volume)

@@ -15,6 +15,7 @@ from steerdex.collection.search.request import Request
 from steerdex.query import auto, methods
 from steerdex.query.options import METHODS
 from steerdex.store.segments import Segment
+from steerdex.store.snapshot import Snapshot
 
 
 @pytest.fixture
@@ -102,14 +103,14 @@ def test_the_divergence_takes_part_in_the_default_rank(index, monkeypatch):
 
 
 def test_a_search_reads_the_trees_of_its_twenty_leaders_alone(index, monkeypatch):
-    read, take, column = [], Segment.take, Segment.column
+    read, take, column = [], Snapshot.take, Segment.column
 
     def noting_take(self, name, rows):
         taken = take(self, name, rows)
         read.extend([name] * len(taken))
         return taken
 
-    monkeypatch.setattr(Segment, "take", noting_take)
+    monkeypatch.setattr(Snapshot, "take", noting_take)
     monkeypatch.setattr(
         Segment, "column", lambda s, name: read.append(f"all {name}") or column(s, name)
     )

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -95,9 +94,10 @@ def describe_any(
         example = None
     if example is None:
         view = view._replace(source=None)
-        example = describe_example(stored.from_thumbnails(), settings, **variants)
+        pixels = _pixels_of(picture := stored.from_thumbnails(), settings)
+        example = describe_example(pixels, Scene(pixels, picture.size), settings, **variants)
     is_read_alike = view.source is None or bands == stored.bands
-    if stored.row is not None and is_read_alike and not any(variants.values()):
+    if stored.row is not None and is_read_alike and not variants.get("any_rotation"):
         example = example.with_record(snapshot, stored.row)  # it is better than a thumbnail
     paths = tuple(it.path for it in stored.files)
     own = query.path if query.path in paths else paths[0] if len(paths) == 1 else None
@@ -105,18 +105,22 @@ def describe_any(
 
 
 def _example_of(view: View, settings: Settings, variants: dict[str, bool]) -> Example:
-    """A file that is decoded too small for its landmarks is decoded again, if they are needed."""
+    """A file that is decoded too small for its landmarks is decoded again for them alone."""
     with view.decoded(shortest_side([WHOLE], settings)) as picture:
-        example = describe_example(picture, settings, **variants)
-        decoded, size = picture.image.size, picture.size
-    if decoded == size or math.prod(decoded) >= _ENOUGH_PIXELS:
-        return example
+        pixels, decoded, size = _pixels_of(picture, settings), picture.image.size, picture.size
+    del picture
 
     def finer_pixels() -> np.ndarray:
         with view.decoded(2 * min(decoded) - 1) as finer:
-            return pixels_of(finer, Box(0, 0, *size), SIDE)
+            return _pixels_of(finer, settings)
 
-    return replace(example, scene=Scene(finer_pixels, size))
+    is_fine = decoded == size or math.prod(decoded) >= _ENOUGH_PIXELS
+    scene = Scene(pixels if is_fine else finer_pixels, size)
+    return describe_example(pixels, scene, settings, **variants)
+
+
+def _pixels_of(picture: Picture, settings: Settings) -> np.ndarray:
+    return pixels_of(picture, Box(0, 0, *picture.size), max(SIDE, settings.size))
 
 
 @contextmanager

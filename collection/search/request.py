@@ -64,6 +64,7 @@ class Request:
         # favour whatever is shrunk, so they get no such view.
         close_up = options.any_rotation and options.method in ("auto", "signature")
         variants = {"any_rotation": options.any_rotation, "close_up": close_up}
+        variants["landmarks"] = options.uses("landmarks")
         query = describe_any(snapshot, catalog, self.query, self.region, part.bands, **variants)
         if not snapshot.fit_file:
             return []

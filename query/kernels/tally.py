@@ -28,7 +28,7 @@ def count_votes(
 ) -> int:
     """List the rows that got votes, with their totals. Returns how many there are.
 
-    `nearest` is as `search_tree` leaves it. `logs` has each distance's logarithm, and `usual` is
+    `nearest` is as `search_trees` leaves it. `logs` has each distance's logarithm, and `usual` is
     that of the median k-th.
     """
     size, found = _table_size(count * k), 0

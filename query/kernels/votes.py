@@ -1,4 +1,4 @@
-"""Find each of the query's landmarks' nearest in a segment's KD-tree."""
+"""Find each of the query's landmarks' nearest in the segments' KD-trees."""
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from steerdex.native.compiler import (
     Floats,
     Int32s,
     Int64s,
-    UInt32s,
     compiled,
     export,
     scratch_sizes,
@@ -19,6 +18,7 @@ from steerdex.native.simd import (
     count_bits,
     differing_bits,
     fma,
+    pointer_to,
     prefetch,
     store,
     sum_words,
@@ -38,37 +38,56 @@ AHEAD = 8  # leaves that are fetched from memory while one is read
 
 
 @export
-@scratch_sizes(
-    visits=lambda count, probes: count * probes + 2 * AHEAD + DOUBTS, distances=lambda: LANES
-)
-def search_tree(
-    leaves: UInt32s,
-    depth: int,
-    points: Int64s,
-    owners: UInt32s,
-    size: int,
-    first_row: int,
-    rows: int,
+@scratch_sizes(visits=lambda count: count * 2**DOUBTS + 2 * AHEAD + DOUBTS, distances=lambda: LANES)
+def search_trees(
+    trees: Int64s,
+    tree_count: int,
+    leaf_counts: Int64s,
     excluded: Bytes,
     codes: Int64s,
     sure: Int64s,
     doubts: Bytes,
     doubt_count: int,
     count: int,
-    probes: int,
     k: int,
     nearest: Int64s,
     visits: Int32s,
     distances: Floats,
 ) -> int:
-    """Visit `probes` leaves for each code, and merge their points into its `k` nearest.
+    """Visit `leaf_counts` leaves of each tree for each code, and keep its `k` nearest points.
 
-    `sure` marks each code's bits that count thrice in a distance. `doubts` lists its first
-    `doubt_count` bits from the least sure on. An entry of `nearest` is the distance times 2**48,
-    plus the row times 256, plus the angle. Returns -1 if a leaf fails its checksum.
+    A row of `trees` has the addresses of a tree's leaves, points and owners, then its depth, its
+    size, its first row and its count of rows. `sure` marks each code's bits that count thrice in
+    a distance. `doubts` lists its first `doubt_count` bits from the least sure on. An entry of
+    `nearest` is the distance times 2**48, plus the row times 256, plus the angle.
+
+    Returns the number of a tree in which a leaf fails its checksum, or -1.
     """
-    probes = min(probes, 1 << min(depth, DOUBTS))
-    _plan(depth, codes, doubts, doubt_count, count, probes, visits)
+    for number in range(tree_count):
+        tree = at(trees, 7 * number)
+        probes = min(leaf_counts[number], 1 << min(tree[3], DOUBTS))
+        _plan(tree[3], codes, doubts, doubt_count, count, probes, visits)
+        if not _visit(tree, visits, probes, excluded, codes, sure, count, k, nearest, distances):
+            return number
+    return -1
+
+
+@compiled
+def _visit(
+    tree: Int64s,
+    visits: Int32s,
+    probes: int,
+    excluded: Bytes,
+    codes: Int64s,
+    sure: Int64s,
+    count: int,
+    k: int,
+    nearest: Int64s,
+    distances: Floats,
+) -> bool:
+    """Whether all the leaves that were planned are sound."""
+    leaves, owners = pointer_to(np.uint32, tree[0]), pointer_to(np.uint32, tree[2])
+    points, size, first_row, rows = pointer_to(np.int64, tree[1]), tree[4], tree[5], tree[6]
     for query in range(count):
         code, weighty, best = codes[query], sure[query], at(nearest, query * k)
         for visit in range(query * probes, (query + 1) * probes):
@@ -80,7 +99,7 @@ def search_tree(
             leaf = at(leaves, 2 * visits[visit])
             start, stop = np.int64(leaf[0]), np.int64(leaf[2])
             if not start <= stop <= size:
-                return -1
+                return False
             if stop - start > CROWDED:
                 continue
             checksum = start + stop + LEAF_SEED
@@ -96,13 +115,13 @@ def search_tree(
                     near &= near - 1
                     owner = np.int64(owners[first + lane])
                     # The checksum is not known yet, so the row may be anything.
-                    if owner >> 8 < rows and not excluded[owner >> 8]:
+                    if owner >> 8 < rows and not excluded[first_row + (owner >> 8)]:
                         entry = (np.int64(distances[lane]) << 48) + (first_row << 8) + owner
                         for rank in range(k):
                             best[rank], entry = min(best[rank], entry), max(best[rank], entry)
             if checksum + (checksum >> 32) & 0xFFFFFFFF != leaf[1]:
-                return -1
-    return 0
+                return False
+    return True
 
 
 @compiled
