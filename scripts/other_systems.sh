@@ -4,8 +4,8 @@
 #   scripts/other_systems.sh windows [PYTEST ARGUMENTS]   the tests, under Wine
 #   scripts/other_systems.sh arm                          a short trial, under qemu
 #
-# It needs pip, micromamba, and Debian's wine, wine64, binutils-mingw-w64-x86-64 and qemu-user, or
-# their like. What it sets up stays in $STEERDEX_SYSTEMS for the next run.
+# It needs git, pip, micromamba, and Debian's wine, wine64, binutils-mingw-w64-x86-64 and qemu-user,
+# or their like. What it sets up stays in $STEERDEX_SYSTEMS, or ~/.cache/steerdex-systems.
 # Wine is not NTFS or the Windows console.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -23,8 +23,10 @@ need() {
 
 # make_python NAME PLATFORM [PACKAGE...]
 make_python() {
-  [ -d "$home/$1" ] || micromamba create --quiet --yes --prefix "$home/$1" --platform "$2" \
+  [ ! -e "$home/$1/ready" ] || return 0
+  micromamba create --quiet --yes --prefix "$home/$1" --platform "$2" \
     --channel conda-forge "python=$python_version" "${@:3}"
+  touch "$home/$1/ready"
 }
 
 # install_into FOLDER EXTRAS [PIP ARGUMENT...]: this checkout, and what it needs if that has changed.
@@ -53,13 +55,30 @@ add_bcryptprimitives() {
   x86_64-w64-mingw32-ld --shared --entry 0 -o "$library" "$work/exports.def"
 }
 
+make_wine_prefix() {
+  [ ! -e "$WINEPREFIX/ready" ] || return 0
+  wineboot --init
+  wine winecfg -v win10
+  touch "$WINEPREFIX/ready"
+}
+
+# On Windows time.time() moves 64 times a second. Dask waits for ever to see Wine's stand still.
+coarsen_clock() {
+  cat >"$1/sitecustomize.py" <<END
+import functools, time
+time.time = functools.partial(lambda exact: int(exact() * 64) / 64, time.time)
+END
+}
+
 windows() {
   need micromamba wine
+  local packages=$home/windows/Lib/site-packages
   make_python windows win-64
   # pip judges markers by this system, so what only Windows needs is named here.
-  install_into "$home/windows/Lib/site-packages" "[dev]" --platform win_amd64 colorama tzdata
+  install_into "$packages" "[dev]" --platform win_amd64 colorama tzdata
+  coarsen_clock "$packages"
   export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
-  [ -d "$WINEPREFIX" ] || { wineboot --init && wine winecfg -v win10; }
+  make_wine_prefix
   add_bcryptprimitives
   export WINEDLLOVERRIDES=ucrtbase=n,b # Wine 8 lacks a function that numpy needs
   export NUMBA_CACHE_DIR='C:\kernels'
