@@ -12,6 +12,7 @@ cd "$(dirname "$0")/.."
 
 home=$(realpath -m "${STEERDEX_SYSTEMS:-${XDG_CACHE_HOME:-$HOME/.cache}/steerdex-systems}")
 python_version=3.11
+unset PYTHONDONTWRITEBYTECODE # or each command of each test compiles all that it imports
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
