@@ -1,21 +1,22 @@
+import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from patience import PATIENCE_SECONDS
 from picture_files import distance, pixels, saved, scene
+from PIL import Image
+from writing_support import posix_only
 
-from steerdex.indexer.decoding import Budget, decode, picture
+from steerdex.indexer.decoding import Budget, decode, in_memory, picture
 from steerdex.store.errors import PictureError
-
-# Only so that a deadlock fails the test and does not hang it.
-PATIENCE = 30
 
 
 def finishes(work):
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
-    thread.join(PATIENCE)
+    thread.join(PATIENCE_SECONDS)
     return not thread.is_alive()
 
 
@@ -35,7 +36,7 @@ def test_holders_stay_within_the_capacity_and_a_larger_one_runs_alone():
 
 
 def test_holders_that_fit_run_together():
-    budget, meeting = Budget(10), threading.Barrier(2, timeout=PATIENCE)
+    budget, meeting = Budget(10), threading.Barrier(2, timeout=PATIENCE_SECONDS)
 
     def hold(amount):
         with budget.hold(amount):
@@ -77,3 +78,12 @@ def test_one_thread_may_hold_two_pictures(room_for_one):
             assert distance(scene(), scene()) == 0
 
     assert finishes(nest)
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_what_its_parent_held():
+    with picture._pixel_budget.hold(picture.PIXEL_MEMORY), in_memory.file_access:
+        if not (child := os.fork()):
+            os._exit(not finishes(lambda: pixels(Image.fromarray(scene()))))
+    assert os.waitpid(child, 0)[1] == 0

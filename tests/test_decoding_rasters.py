@@ -76,6 +76,46 @@ def test_an_undeclared_fill_far_below_the_scene_does_not_flatten_it():
     assert np.abs(read(cornered(values, 0)) - read(values))[256:].mean() < 3
 
 
+@pytest.mark.parametrize("bands", [1, 3])
+@pytest.mark.parametrize(("dtype", "scale"), [("i2", 1), ("f4", 1), ("f4", 1e-4)])
+@pytest.mark.parametrize("rows", [60, 1000])
+def test_an_undeclared_negative_fill_is_as_a_declared_one(dtype, scale, bands, rows):
+    values = (clouded(mosaic(2, bands)) * scale).astype(dtype)
+    values = np.vstack([values, np.full((rows, 256, bands), -9999, dtype)])
+    declared = read(gdal("a.tif", values, nodata=-9999))
+    assert np.abs(read(gdal("b.tif", values)) - declared).mean() < 1
+
+
+def test_bands_that_were_cast_to_floats_look_as_before():
+    values = clouded(mosaic(2))
+    assert np.abs(read(gdal("a.tif", values.astype("f4"))) - read(gdal("b.tif", values))).max() <= 1
+
+
+def test_bands_below_zero_are_not_lost():
+    decibels = texture(0).astype(np.int16) * 8 - 2500
+    assert np.corrcoef(read(gdal("a.tif", decibels)).ravel(), decibels.ravel())[0, 1] > 0.999
+
+
+@pytest.mark.parametrize("blank", [0, 255])
+def test_a_fill_or_a_cloud_does_not_make_infrared_transparency(blank):
+    values = np.dstack([texture(0), texture(1)[..., 0]])
+    values[:90] = blank
+    assert np.array_equal(read(gdal("a.tif", values)), values[..., :3])
+
+
+@pytest.mark.parametrize("shape", ["veil", "smoke", "lines"])
+def test_what_is_never_opaque_on_a_clear_ground_is_still_transparent(shape):
+    values = np.dstack([texture(0), texture(1)[..., 0]])
+    changes = {
+        "veil": (np.s_[..., 3], 128),
+        "smoke": (np.s_[..., :3], 90),
+        "lines": (np.s_[::3], 0),
+    }
+    part, level = changes[shape]
+    values[part], values[:60] = level, 0
+    assert (read(gdal("a.tif", values))[:60] == 255).all()
+
+
 @pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
 def test_infrared_is_no_transparency(scale):
     rgb, infrared = texture(0), texture(1)[..., 0]
@@ -137,6 +177,16 @@ def test_channels_may_come_before_depths_and_two_are_both_shown():
     data = tiff(stack, photometric="minisblack", ome=True, metadata={"axes": "CZYX"})
     assert page_count(data) == 3
     assert np.array_equal(read(data, page=3), np.dstack(stack[[0, 1, 0], 2]))
+
+
+@pytest.mark.parametrize("dtype", ["u2", "f4"])
+def test_a_dim_channel_shows_beside_a_bright_one_but_noise_does_not(dtype):
+    shapes = np.kron(planes(2), np.ones((1, 4, 4)))
+    stack = np.random.default_rng(0).poisson(100, (3, *shapes.shape[1:])).astype(float)
+    stack[:2] += shapes * [[[200]], [[3]]]
+    data = tiff(stack.astype(dtype), imagej=True, metadata={"axes": "CYX"})
+    bright, dim, empty = read(data).std(axis=(0, 1))
+    assert dim > bright / 5 and empty < 1
 
 
 def test_overviews_and_masks_are_no_pages():

@@ -62,6 +62,12 @@ def test_gdal_reads_the_hits_back_to_their_place(idx):
     assert "502560.0,4997440.0,503840.0,4998720.0 EPSG:32633" in idx("search", "q.png").out
 
 
+def test_a_geotiff_may_have_another_suffix():
+    write("p/scene.gtif", **UTM)
+    [place] = Index.map_boxes(first_hit())
+    assert place.bounds == (502560, 4997440, 503840, 4998720)
+
+
 def test_a_turned_grid_gives_turned_corners():
     turned = UTM["transform"] @ Affine.rotation(30)
     write(crs=UTM["crs"], transform=turned)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from patience import PATIENCE_SECONDS
 from pictures import save, texture
 from PIL import Image
 from rasters import BLOCK, clouded, cornered, gdal, mosaic
@@ -220,6 +221,18 @@ def test_add_says_once_what_it_left_out_and_status_shows_the_choice(idx):
     assert not Index().status().roots[0].bands
 
 
+def test_the_overviews_and_mask_beside_a_scene_are_no_pictures():
+    import rasterio
+
+    path = gdal("p/a.tif", texture(0))
+    beside = rasterio.Env(TIFF_USE_OVR=True, GDAL_TIFF_INTERNAL_MASK=False)
+    with beside, rasterio.open(path, "r+") as file:
+        file.build_overviews([2])
+        file.write_mask(True)
+    report = Index().add("p")
+    assert (report.added, report.ignored, report.skipped) == (1, 2, [])
+
+
 def test_chosen_bands_make_the_picture_and_its_copies_are_still_found():
     values = np.dstack([texture(0), texture(1)])
     gdal("p/a.tif", values), gdal("p/b.tif", values, compress="lzw")
@@ -270,12 +283,12 @@ def test_a_query_may_come_through_a_pipe(idx):
 def test_hundreds_of_reads_in_flight_fit_in_few_descriptors():
     for number in range(300):
         save(f"p/{number}.png", np.full((16, 16, 3), (*divmod(number, 20), 0), np.uint8))
-    program = """
+    program = f"""
 import resource, threading
 from steerdex import Index
 from steerdex.collection.ingest import batches
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
-meeting, real = threading.Barrier(300, timeout=100), batches.extract
+meeting, real = threading.Barrier(300, timeout={PATIENCE_SECONDS}), batches.extract
 batches.extract = lambda *given, **named: (meeting.wait(), real(*given, **named))[1]
 print(Index().add("p", jobs=300).added)
 """

@@ -24,6 +24,8 @@ from steerdex.store.segments import Records
 
 Extractor = Callable[[File, bytes, Sequence[str], Reading], Extraction]
 
+# GDAL and ArcGIS keep a scene's overviews and mask beside it, in the formats of pictures.
+_SIDECARS = (b".ovr", b".msk", b".rrd", b".aux")
 _FILE_MEMORY = 512 << 20
 _MOST_OPEN = 64  # files. macOS allows a process 256 descriptors.
 _MOST_WAITING = 2048  # files and records that are done, while the writer is busy
@@ -123,7 +125,8 @@ class Readers:
                     row._replace(size=os.fstat(file.fileno()).st_size),
                     file.read(HEAD_BYTES),
                 )
-                if not has_picture_suffix(task.name or path) and not looks_like_picture(head):
+                is_picture = has_picture_suffix(task.name or path) or looks_like_picture(head)
+                if not is_picture or task.name.lower().endswith(_SIDECARS):
                     return Outcome(task, row)
                 if stays_on_disk(head, row.size):
                     file.close()

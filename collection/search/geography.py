@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steerdex.collection.reports import Answer
+from steerdex.indexer.decoding import PICTURE_SUFFIXES
 from steerdex.indexer.decoding.header import import_extra
 from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, valid_orientation
 from steerdex.query.hits import Hit, MapBox
@@ -19,7 +20,7 @@ from steerdex.store.records import Box
 
 GENERATOR = "steerdex"  # tells our GeoJSON from anyone else's
 
-_SUFFIXES = (".tif", ".tiff")
+_OTHER_SUFFIXES = PICTURE_SUFFIXES - {".tif", ".tiff"}  # A GeoTIFF may be .gtif or .btf too.
 _LONGITUDE_LATITUDE = "OGC:CRS84"  # the only system that GeoJSON allows
 
 
@@ -38,7 +39,7 @@ def map_boxes(hits: Iterable[Hit]) -> list[MapBox | None]:
 
 def _scene_of(path: Path) -> _Scene | None:
     # GDAL takes longer to load than a search, so tifffile first looks for the tags.
-    if path.suffix.lower() not in _SUFFIXES or not (orientation := _geotiff_orientation(path)):
+    if path.suffix.lower() in _OTHER_SUFFIXES or not (orientation := _geotiff_orientation(path)):
         return None
     rasterio = import_extra("rasterio", "geo")
     with suppress(rasterio.errors.RasterioError), _opened(rasterio, path) as file:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from steerdex.indexer.decoding.bands import settled
+from steerdex.indexer.decoding.fourth_band import settled
 from steerdex.indexer.decoding.levels import blocks, has_data
 from steerdex.indexer.decoding.samples import BandUse, Samples, render
 from steerdex.store.records import Box

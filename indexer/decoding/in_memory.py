@@ -14,7 +14,7 @@ from steerdex.indexer.decoding.srgb import to_srgb
 from steerdex.store.errors import PictureError
 
 # An image has one file position, and several threads may be given the same image.
-_file_access = threading.Lock()
+file_access = threading.Lock()
 
 
 def read(source: object) -> Header:
@@ -30,7 +30,7 @@ def unread_file(source: object) -> bytes | None:
     file = getattr(source, "fp", None)
     if not isinstance(source, Image.Image) or file is None:
         return None
-    with _file_access:
+    with file_access:
         is_untouched = getattr(source, "tile", None) and not getattr(source, "decoderconfig", ())
         if not is_untouched or source.tell() != 0:
             return None
@@ -94,7 +94,7 @@ def _read_array(values: np.ndarray) -> Header:
 
 def _read_image(image: Image.Image) -> Header:
     count_pixels(image.size)
-    with _file_access:
+    with file_access:
         image.load()  # Before the tag is read: Pillow turns a TIFF as it loads, and drops the tag.
         try:
             orientation = valid_orientation(image.getexif().get(ORIENTATION_TAG))

@@ -35,8 +35,10 @@ _WIDE_SPAN = (0.5, 0.75)
 _WIDENINGS = (257, 256)
 _DARKEST_WIDENED = 2**12  # Below this are masks and labels, whose values happen to be round.
 # An undeclared fill, such as the zeros around a satellite's swath, covers at most this share,
-_MOST_FILL = 0.6
-_FEWEST_LEVELS = 64  # and the rest has too many levels to be a mask or a map of labels.
+# unless it is negative. The rest has too many levels to be a mask or a map of labels.
+_MOST_FILL, _FEWEST_LEVELS = 0.6, 64
+# The gap above a fill is wider than the range of this share of the rest, which leaves out a cloud.
+_GROUND_SHARE = 0.75
 
 
 class Range(NamedTuple):
@@ -99,7 +101,9 @@ class Levels:
 
     def integer_colour_range(self) -> Range:
         """The range of the smallest usual depth that holds the picture, outliers aside."""
-        _, high, peak = self._extent()
+        low, high, peak = self._extent()
+        if low < high and _is_far_below_zero(low, high):
+            return Range(low, high, peak)
         if high >= _DARKEST_WIDENED and (factor := widening_of(self._values)):
             return Range(0, 255 * factor)
         return Range(0, _white_for(high), peak)
@@ -117,7 +121,12 @@ class Levels:
 
     def is_signed(self) -> bool:
         """Whether floats go too far below zero to be light or colour levels."""
-        return _is_far_below_zero(*_trimmed(self._sample(), self._channels))
+        low, high = _trimmed(sample := self._sample(), self._channels)
+        return low < 0 and _is_far_below_zero(_above_fill(sample, low, self._channels), high)
+
+    def are_counts(self) -> bool:
+        """Whether floats hold what a sensor counted, and no share of the light."""
+        return _trimmed(self._sample(), self._channels)[1] >= _LOWEST_BYTE_PEAK
 
     def light_range(self) -> Range:
         """For linear light: 1 is white, unless that would burn out most of the picture."""
@@ -132,7 +141,7 @@ class Levels:
         sample = self._sample()
         low, high = _trimmed(sample, self._channels)
         if low < high:
-            low = _above_fill(sample, low, high, self._channels)
+            low = _above_fill(sample, low, self._channels)
             white = white_of_ground(self._values, self._as_floats, low, high)
             return Range(low, white, high) if white < high else Range(low, high)
         # A sparse picture: all that it shows lies outside the percentiles.
@@ -164,10 +173,12 @@ def _white_for(high: float) -> float:
     return min(smallest_full_scale(high), high**2 / below) if below else 255
 
 
-def _above_fill(sample: np.ndarray, low: float, high: float, channels: int) -> float:
+def _above_fill(sample: np.ndarray, low: float, channels: int) -> float:
     """The darkest value that matters, where `low` is a fill that lies far below all others."""
     rest = sample[sample > low]
-    if rest.size < (1 - _MOST_FILL) * sample.size or 2 * rest.min() < low + high:
+    if not rest.size or (low >= 0 and rest.size < (1 - _MOST_FILL) * sample.size):
+        return low
+    if np.count_nonzero(rest <= 2 * rest.min() - low) < _GROUND_SHARE * rest.size:
         return low
     return _trimmed(rest, channels)[0] if len(np.unique(rest)) >= _FEWEST_LEVELS else low
 

@@ -1,6 +1,8 @@
 """The ways in: `decode` for one picture, and `open_document` for the pages and tiles of a file."""
 
 import math
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -42,6 +44,16 @@ class _ThisThread(threading.local):
 
 _pixel_budget = Budget(PIXEL_MEMORY)
 _this_thread = _ThisThread()
+
+
+def _forget_other_threads() -> None:
+    """A forked child lacks them, so what they held would never be given back."""
+    global _pixel_budget
+    _pixel_budget, in_memory.file_access = Budget(PIXEL_MEMORY), threading.Lock()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 class Document(NamedTuple):

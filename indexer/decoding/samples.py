@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from steerdex.indexer.decoding import levels
+from steerdex.indexer.decoding.exposures import Lift, lift_of
 from steerdex.indexer.decoding.ground import reveal
 from steerdex.indexer.decoding.srgb import encode_srgb, linear_to_srgb, to_srgb
 
@@ -26,6 +27,8 @@ class Encoding(NamedTuple):
     is_premultiplied: bool = False
     is_inverted: bool = False  # zero is white
     no_data: float | None = None  # the value that marks a hole
+    are_bands: bool = False  # measurements that only stand for the colours
+    are_exposed_apart: bool = False  # as a microscope's channels are
 
 
 class BandUse(NamedTuple):
@@ -78,8 +81,11 @@ class _Converter:
         colour = levels.Levels(values[..., : self.channels], encoding.no_data)
         self.matrix: np.ndarray | None = None
         self.is_linear = False
+        self.are_integers = not self.is_float or (encoding.are_bands and colour.are_counts())
+        self.lift: Lift | None = None
         if self.is_deep and encoding.mode == "RGB":
             self._settle_linearity(colour)
+            self.lift = lift_of(values) if encoding.are_exposed_apart else None
         self.black, self.white, self.peak = self._range(colour)
         self.opaque = self._opaque(values[..., self.channels]) if self.has_alpha else 0
         self.is_ready = (
@@ -105,7 +111,8 @@ class _Converter:
     def _settle_linearity(self, colour: levels.Levels) -> None:
         """Linear light gets the sRGB curve here, before 8 bits would cost it its shadows."""
         matrix = linear_to_srgb(self.profile) if self.profile else None
-        is_linear = matrix is not None if self.profile else self.encoding.is_linear
+        is_light = self.encoding.is_linear and not (self.is_float and self.are_integers)
+        is_linear = matrix is not None if self.profile else is_light
         if is_linear and self.is_float and colour.is_signed():
             self.profile = None
         elif is_linear:
@@ -115,7 +122,7 @@ class _Converter:
         mode = self.encoding.mode
         if self.is_deep and mode == "L":
             return colour.grey_range(self.full_scale)
-        if self.is_float and mode == "RGB":
+        if not self.are_integers and mode == "RGB":
             return colour.light_range() if self.is_linear else colour.float_colour_range()
         # A file that states its depth or carries a profile means its values as they are.
         is_stated = self.encoding.full_scale or self.encoding.profile
@@ -145,6 +152,8 @@ class _Converter:
             if self.encoding.is_premultiplied:
                 colour /= np.where(alpha > 0, alpha, 1)
             result[..., self.channels :] = alpha * 255 + 0.5
+        if self.lift:
+            colour = self.lift.applied(colour)
         colour -= self.black
         colour /= self.white - self.black
         if self.peak > self.white:

@@ -126,6 +126,8 @@ class _Reader:
             is_premultiplied=bool(alpha) and EXTRASAMPLE.ASSOCALPHA in extras,
             is_inverted=tags.photometric == PHOTOMETRIC.MINISWHITE,
             no_data=channels[0].no_data,
+            are_bands=mode == "L",
+            are_exposed_apart=len(channels) > 1,
         )
         self._band_use = None
         if can_choose(bands, count) and not self._is_palette:
