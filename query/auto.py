@@ -138,17 +138,19 @@ def _with_overlaps(
         for id, overlap in finder.by_picture().items():
             if (at := places.get(id)) is not None:
                 supports[at] = max(supports[at], overlap.support)
-                if finder is search.overlaps[0] and overlap.is_same:
-                    is_same[at] = True
+                if finder is search.overlaps[0] and (overlap.is_same or overlap.support):
+                    is_same[at] = overlap.is_same
                     rows[at] = _row_at(search, int(rows[at]), overlap)
     is_moved = (rows != candidates.rows).any()
     return search.candidates(rows) if is_moved else candidates, supports, is_same
 
 
 def _row_at(search: Search, row: int, overlap: Overlap) -> int:
-    """The part of the picture that fits the outline best, where the signatures chose another."""
-    if row == overlap.row or overlap.outline is None:
+    """The part of the picture where the landmarks lie, if the signatures chose another."""
+    if row == overlap.row:
         return row
+    if overlap.outline is None:  # a query across several tiles shares too little with each
+        return overlap.row if search.candidates(np.array([overlap.row])).are_parts[0] else row
     # Windows have no landmarks of their own. A picture's all lie next to each other.
     near = np.arange(max(0, row - WINDOW_COUNT), min(row + WINDOW_COUNT, search.snapshot.row_count))
     parts = search.candidates(np.r_[overlap.row, near[~np.isin(near, search.snapshot.dead)]])

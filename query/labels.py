@@ -14,7 +14,7 @@ from steerdex.query.context import Search
 from steerdex.query.hits import MATCHES
 from steerdex.query.outlines import CORNERS
 from steerdex.query.overlays import unshared_part
-from steerdex.store.records import SIDE
+from steerdex.store.records import SIDE, Column
 
 COPY, SAME, CLOSE, LOOSE = range(len(MATCHES))
 
@@ -23,6 +23,7 @@ CLOSE_FITTED, CLOSE_TOLERANT = 0.4, 0.7
 _LARGEST_PRODUCT, _FARTHEST_FITTED = 0.25, 1.1
 # The tolerant signature must also stand out, since all plain photos have much the same grain.
 _BACKGROUND, _STANDING_OUT = slice(10, 40), 0.55
+_BLANK_RANGE, _BLANK_SLACK = 1, 48  # grey levels within a blank picture, and between close ones
 
 
 class Label(NamedTuple):
@@ -65,7 +66,13 @@ def _are_close(search: Search, rows: np.ndarray) -> np.ndarray:
     if len(others):
         limit = min(limit, _STANDING_OUT * float(np.median(tolerant[:, count:].min(axis=0))))
     by_tolerant = (tolerant <= limit) & (fitted <= _FARTHEST_FITTED)
-    return (_is_close_by_fitted(fitted, tolerant) | by_tolerant).any(axis=0)[:count]
+    is_close = (_is_close_by_fitted(fitted, tolerant) | by_tolerant)[:, :count]
+    for example, own in zip(search.examples, is_close, strict=False):
+        # Both signatures allow for exposure, and a blank picture has nothing else.
+        if np.ptp(luma := example.variants[Column.MINIATURES]["luma"][0]) <= _BLANK_RANGE:
+            tones = search.snapshot.take(Column.MINIATURES, rows)["luma"].mean(axis=(1, 2))
+            own &= abs(tones - luma.mean()) <= _BLANK_SLACK
+    return is_close.any(axis=0)
 
 
 def _is_close_by_fitted(fitted: np.ndarray, tolerant: np.ndarray) -> np.ndarray:

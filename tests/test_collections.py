@@ -158,3 +158,10 @@ def test_pictures_added_one_at_a_time_are_fitted_only_as_they_double(monkeypatch
     assert sizes == [8, 16]
     index.add(save("q/0.png", texture(20)), tile=32)
     assert len(sizes) == 3, "tiles count as pictures do"
+
+
+def test_a_blank_picture_is_close_only_to_those_of_about_its_tone():
+    for tone in (10, 128, 255):
+        save(f"p/{tone}.png", np.full((64, 64, 3), tone, np.uint8))
+    hits = indexed("p").search(np.zeros((80, 80, 3), np.uint8), only="close")
+    assert [it.path.stem for it in hits] == ["10"]

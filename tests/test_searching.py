@@ -229,3 +229,12 @@ def test_many_queries_give_what_each_gives_alone_and_in_order(library):
     assert [it.query for it in answers] == [*paths, *sorted(folder.iterdir())]
     assert [bool(it.error) for it in answers] == [False, True, *[False] * 6]
     assert all(it.hits == index.search(it.query, 3) for it in answers if not it.error)
+
+
+def test_a_patch_across_four_tiles_gets_a_box_that_it_touches():
+    pixels = texture(3, size=(768, 768))
+    index = Index("i")
+    index.add(save("p/map.png", pixels), tile=128)
+    for x, y in ((64, 64), (320, 190), (570, 450), (190, 580)):
+        box = index.search(pixels[y : y + 128, x : x + 128])[0].box
+        assert max(abs(box.x - x), abs(box.y - y)) < 128
