@@ -11,12 +11,11 @@ from hypothesis import settings
 from kernel_checks import guarding
 from patience import PATIENCE_SECONDS
 from pictures import collection
+from systems import CACHE_VARIABLES
 
 from steerdex import Index
 from steerdex.collection.ingest import batches
 from steerdex.native.library import libraries
-
-CACHE_VARIABLES = ("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA")  # as platformdirs reads them
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -12,6 +12,7 @@ import pytest
 import tifffile
 from patience import PATIENCE_SECONDS
 from pictures import texture
+from systems import needs_signals
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -20,7 +21,6 @@ from writing_support import (
     hits,
     indexed,
     no_decoding,
-    posix_only,
     watching_reads,
 )
 
@@ -42,7 +42,7 @@ def local_cluster(**options):
     )
 
 
-@posix_only
+@needs_signals
 def test_a_worker_killed_midway_loses_no_picture():
     fill("p", range(24))
     Path("p/broken.png").write_bytes(b"no picture")

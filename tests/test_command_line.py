@@ -7,13 +7,14 @@ from pathlib import Path
 
 import pytest
 from pictures import collection, save, texture
+from systems import needs_byte_names, needs_sh
 from terminals import shown_by
 
 import steerdex
 from steerdex.cli.app import COMMANDS
+from steerdex.cli.output.formatting import shell_words
 
 EVERY_COMMAND = [name for names in COMMANDS.values() for name in names]
-posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX names, pipes or terminals")
 
 
 @pytest.fixture
@@ -22,10 +23,10 @@ def query(library, monkeypatch):
     return save("query.png", texture(2, sample=50)).absolute()
 
 
-@posix_only
-def test_a_first_add_ends_with_a_search_that_works_from_any_folder(idx, tmp_path):
-    collection("my images", kinds=2, samples=2)
-    first = idx("add", "my images", "--json")
+@pytest.mark.parametrize("folder", ["my images", "a&b"])
+def test_a_first_add_ends_with_a_search_that_works_from_any_folder(idx, tmp_path, folder):
+    collection(folder, kinds=2, samples=2)
+    first = idx("add", folder, "--json")
     assert {
         "added": 4,
         "updated": 0,
@@ -35,9 +36,18 @@ def test_a_first_add_ends_with_a_search_that_works_from_any_folder(idx, tmp_path
         "skipped": [],
     }.items() <= first.json[0].items()
     assert str(tmp_path / ".idx") in first.err
-    _, _, *arguments = shlex.split(first.err.splitlines()[-1])
-    assert "kind0" in idx(*arguments, cwd=tmp_path.anchor).out.splitlines()[0]
-    assert idx("add", "my images").err == ""
+    typed = first.err.splitlines()[-1].replace("Try: idx", f'"{sys.executable}" -m steerdex.cli', 1)
+    assert (
+        b"kind0" in subprocess.check_output(typed, shell=True, cwd=tmp_path.anchor).splitlines()[0]
+    )
+    assert idx("add", folder).err == ""
+
+
+@pytest.mark.parametrize("name", ["%PATH%", "$(exit)", "a`n", "!x!", "a\u201d;b"])
+def test_no_command_is_offered_that_a_shell_of_windows_would_read_into(monkeypatch, name):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert shell_words(["C:\\a&b c", "--index"]) == '"C:\\a&b c" --index'
+    assert shell_words(["--index", name]) is None
 
 
 def test_the_index_is_the_option_else_the_variable_else_the_nearest_above(idx, tmp_path):
@@ -136,7 +146,7 @@ def test_version_and_completion(idx):
     assert "--any-rotation" in idx(env=os.environ | words).out
 
 
-@posix_only
+@needs_sh
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
 @pytest.mark.parametrize(
     ("typed", "offered"),
@@ -162,7 +172,7 @@ def test_no_arguments_is_wrong_usage_and_gets_the_help(idx):
     assert idx(status=2).err == idx("--help").out
 
 
-@posix_only
+@needs_byte_names
 def test_a_name_that_is_not_utf8_passes_through_the_parser(idx):
     name = os.fsdecode(b"caf\xe9.png")
     assert r"caf\xe9.png" in idx("add", name, status=1).err
@@ -181,7 +191,6 @@ def on_a_terminal(*arguments, **variables):
     return shown_by([sys.executable, "-m", "steerdex.cli", *map(str, arguments)], variables)
 
 
-@posix_only
 def test_a_terminal_gets_an_aligned_table_in_colour_unless_asked_not_to(idx, query):
     assert "\x1b[" in on_a_terminal("search", query)
     header, *rows = on_a_terminal("search", query, NO_COLOR="1").splitlines()
@@ -190,7 +199,7 @@ def test_a_terminal_gets_an_aligned_table_in_colour_unless_asked_not_to(idx, que
     assert "\x1b" not in idx("search", query).out
 
 
-@posix_only
+@needs_byte_names
 def test_a_terminal_gets_a_progress_bar_and_no_control_characters_from_names():
     save("all/\x1b[2Jwipe\n.png", texture(0))
     assert "file/s" in on_a_terminal("add", "all")

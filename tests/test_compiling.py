@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from patience import PATIENCE_SECONDS
+from systems import CACHE_VARIABLES, needs_links, needs_modes, needs_signals
 
 from steerdex.native import cache
 from steerdex.query import kernels
@@ -72,7 +73,9 @@ def customised(child_code="pass", parent_code="pass"):
         "import atexit, os, sys, time\n"
         f"if 'steerdex.native' in sys.orig_argv:\n    {child_code}\nelse:\n    {parent_code}\n"
     )
-    folders = {"PYTHONPATH": "", "NUMBA_CACHE_DIR": "cache", "XDG_CACHE_HOME": "home"}
+    folders = {"PYTHONPATH": "", "NUMBA_CACHE_DIR": "cache"} | dict.fromkeys(
+        CACHE_VARIABLES, "home"
+    )
     return os.environ | {name: str(Path(it).absolute()) for name, it in folders.items()}
 
 
@@ -129,11 +132,10 @@ def test_a_kernel_that_does_not_compile_shows_its_author_where():
     assert "return number.nowhere" in run.stderr
 
 
-@pytest.mark.skipif(os.name != "posix", reason="has a signal")
 @pytest.mark.parametrize(
     ("child_code", "cause"),
     [
-        ("os.kill(os.getpid(), 9)", "killed by signal 9"),
+        pytest.param("os.kill(os.getpid(), 9)", "killed by signal 9", marks=needs_signals),
         ("sys.modules['numba'] = None", "cannot compile the kernels (ModuleNotFoundError"),
         ("print('junk', flush=True); os._exit(0)", "gave no answer"),
     ],
@@ -160,15 +162,13 @@ def test_a_system_that_forbids_executable_memory_is_one_line(idx, library):
 @pytest.fixture
 def kept(monkeypatch, tmp_path):
     """The file that some code has been cached in."""
-    if sys.platform != "linux":
-        pytest.skip("moves the user's cache folder by XDG_CACHE_HOME")
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     assert cache.write(tmp_path, "name", b"code")
     assert cache.read(tmp_path, "name") == b"code"
     return tmp_path / "__pycache__/name"
 
 
+@needs_modes
 @pytest.mark.parametrize("bit", [0o020, 0o002])
 @pytest.mark.parametrize("part", [".", ".."])
 def test_a_cache_that_others_can_write_is_passed_over(kept, tmp_path, part, bit):
@@ -179,6 +179,7 @@ def test_a_cache_that_others_can_write_is_passed_over(kept, tmp_path, part, bit)
     assert cache.read(tmp_path, "name") == b"fresh"
 
 
+@needs_modes
 @pytest.mark.parametrize("part", [".", ".."])
 def test_another_users_cache_is_passed_over(kept, tmp_path, part):
     if os.geteuid():
@@ -187,16 +188,19 @@ def test_another_users_cache_is_passed_over(kept, tmp_path, part):
     assert cache.read(tmp_path, "name") is None
 
 
+@needs_links
 def test_a_link_in_a_cache_is_not_followed(kept, tmp_path):
     kept.symlink_to(kept.rename(tmp_path / "elsewhere"))
     assert cache.read(tmp_path, "name") is None
 
 
+@needs_modes
 def test_a_sticky_folder_like_tmp_serves_as_a_cache(kept, tmp_path):
     kept.parent.chmod(0o1777)
     assert cache.read(tmp_path, "name") == b"code"
 
 
+@needs_modes
 def test_a_loose_umask_still_makes_a_cache_that_is_used(kept, tmp_path):
     before = os.umask(0)
     try:
@@ -206,7 +210,6 @@ def test_a_loose_umask_still_makes_a_cache_that_is_used(kept, tmp_path):
     assert cache.read(tmp_path / "package", "other") == b"code"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache by XDG_CACHE_HOME")
 def test_kernels_run_even_where_they_cannot_be_kept():
     Path("cache").touch()
     Path("home").touch()

@@ -13,6 +13,7 @@ from unittest import mock
 
 import pytest
 from patience import PATIENCE_SECONDS
+from systems import needs_fork, needs_limits
 from writing_support import (
     STEPS,
     assert_sound,
@@ -25,7 +26,6 @@ from writing_support import (
     indexed,
     names,
     paint,
-    posix_only,
     settle,
     small_drive,
     watching_reads,
@@ -98,12 +98,12 @@ def test_a_failure_at_each_step_loses_nothing(index, write, failure):
     assert failed == {*STEPS, "committed"}
 
 
-@posix_only
 def test_data_is_durable_before_its_commit_and_deleted_after(index):
     steps = []
     with at_each_step(lambda step, _: steps.append(step)):
         index.compact()
-    story = " ".join(steps).replace("write ", "").replace("fsync rename fsync", "publish")
+    publishing = "fsync rename" if os.name == "nt" else "fsync rename fsync"  # the folder's
+    story = " ".join(steps).replace("write ", "").replace(publishing, "publish")
     # The fsync before the commit is the ledger's.
     assert story.startswith("publish publish fsync commit committed delete")
 
@@ -150,14 +150,14 @@ def test_a_long_run_commits_as_it_goes(monkeypatch):
 
 
 _STUCK_ON_THE_LAST = """
-import os, signal, threading
+import signal, threading
 from steerdex.collection.ingest import batches
 from steerdex.cli.main import main
 
 def extract(*arguments, real=batches.extract, calls=[], **options):
     calls.append(1)
     if len(calls) == 3:
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
         threading.Event().wait()
     return real(*arguments, **options)
 
@@ -167,7 +167,6 @@ main()
 """
 
 
-@posix_only
 def test_ctrl_c_does_not_wait_for_a_slow_picture():
     fill("p", range(3))
     program = [sys.executable, "-c", _STUCK_ON_THE_LAST, "add", "p", "--jobs", "1"]
@@ -177,7 +176,7 @@ def test_ctrl_c_does_not_wait_for_a_slow_picture():
     assert names(Index()) == ["p/0.png", "p/1.png"]
 
 
-@posix_only
+@needs_limits
 @pytest.mark.parametrize("limit", [1000, 70_000])
 def test_a_limit_on_file_size_gives_one_line_and_a_sound_index(index, limit):
     import resource
@@ -215,7 +214,7 @@ def test_a_disk_that_fills_at_any_point_leaves_a_sound_index(capfd):
     assert capfd.readouterr().err == ""
 
 
-@posix_only
+@needs_fork
 def test_sigkill_at_seeded_moments_loses_nothing():
     script = Path(__file__).parents[1] / "benchmarks" / "kill.py"
     done = subprocess.run([sys.executable, script, "--kills", "20"], capture_output=True, text=True)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pictures import form, resaved, save, scene, texture
 from PIL import Image, ImageOps
-from writing_support import posix_only
+from systems import needs_links
 
 from steerdex import Index, UsageError
 from steerdex.analysis.duplicates import copies, moving, suspects
@@ -83,14 +83,13 @@ def test_a_cloud_placeholder_is_not_fetched(monkeypatch, decoded):
     assert index.duplicates() == decoded == []
 
 
-@posix_only
-@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=needs_links), os.link])
 def test_two_paths_to_one_file_are_no_duplicates(link):
     link(save("all/the target.png", texture(0)).absolute(), "all/a.png")
     assert indexed("all").duplicates() == []
 
 
-@posix_only
+@needs_links
 def test_a_link_is_never_the_best_and_keeps_its_target():
     with_small_copy("outside/a.png", "all/small.jpg")
     os.symlink(Path("outside/a.png").absolute(), "all/link.png")
@@ -244,7 +243,6 @@ def test_a_second_run_decodes_nothing_and_writes_nothing_to_the_index(decoded, e
     assert {it: it.stat().st_mtime_ns for it in Path(".idx").rglob("*")} == before
 
 
-@posix_only
 def test_a_damaged_or_unwritable_cache_only_costs_time(proof_cache, decoded):
     with_small_copy("all/a.png", "all/a.jpg")
     index = indexed("all")

@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from systems import needs_inodes
 from writing_support import (
     cheap_fit,  # noqa: F401
     counts,
@@ -14,7 +15,6 @@ from writing_support import (
     names,
     no_decoding,
     paint,
-    posix_only,
     roots,
     settle,
     watching_reads,
@@ -62,7 +62,6 @@ def lenient(monkeypatch):
         monkeypatch.setattr(os, name, leniently(getattr(os, name)))
 
 
-@posix_only
 @pytest.mark.parametrize("typed", TYPED)
 def test_every_spelling_of_a_folder_is_one_root(lenient, typed):
     fill(f"{LISTED}/Sub", [0, 1])
@@ -73,7 +72,6 @@ def test_every_spelling_of_a_folder_is_one_root(lenient, typed):
     assert index.remove(f"{typed}/sub/1.PNG") == 1
 
 
-@posix_only
 def test_roots_that_were_stored_in_two_spellings_become_one(lenient, monkeypatch):
     fill("Pictures", [0, 1])
     settle()
@@ -117,7 +115,7 @@ def frames(folder, kinds):
         path.write_bytes(path.read_bytes().ljust(9000, b"\0"))
 
 
-@posix_only
+@needs_inodes
 @pytest.mark.parametrize("nanoseconds", [0, 1])
 def test_new_inodes_have_nothing_read_and_a_replaced_file_is_still_seen(card, nanoseconds):
     card.time += nanoseconds
@@ -131,7 +129,7 @@ def test_new_inodes_have_nothing_read_and_a_replaced_file_is_still_seen(card, na
     assert counts(index.update()) == {"unchanged": 3, "updated": 1}
 
 
-@posix_only
+@needs_inodes
 def test_two_files_that_swap_names_are_seen_by_their_inodes(card):
     frames("p", range(2))
     index = indexed("p")
@@ -139,7 +137,7 @@ def test_two_files_that_swap_names_are_seen_by_their_inodes(card):
     assert counts(index.update()) == {"updated": 2}
 
 
-@posix_only
+@needs_inodes
 def test_two_folders_that_swap_names_are_seen_where_times_are_fine(card):
     card.time += 1
     frames("p/good", [0, 1]), frames("p/bad", [2, 3])

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from systems import needs_modes
 from writing_support import (
     assert_sound,
     bound_by_permissions,
@@ -17,7 +18,6 @@ from writing_support import (
     mounted,
     names,
     no_decoding,
-    posix_only,
     roots,
     small_drive,
     watching_reads,
@@ -119,7 +119,7 @@ def test_a_nested_root_knows_the_mount_points_in_it():
     assert counts(index.add("p/sub", exclude="")) == {"unchanged": 1, "offline": 1}
 
 
-@posix_only
+@needs_modes
 @pytest.mark.parametrize(
     ("shut", "mode", "arguments"),
     [

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from systems import needs_links
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -15,7 +16,6 @@ from writing_support import (
     names,
     no_decoding,
     paint,
-    posix_only,
     roots,
     settle,
     watching_reads,
@@ -61,7 +61,7 @@ def test_add_update_and_status_say_how_many_pictures_the_patterns_left_out(idx):
     assert "filtered\t2 pictures" in text and "'0*' (2 left out)" in text
 
 
-@posix_only
+@needs_links
 def test_only_pictures_that_the_patterns_alone_keep_out_are_counted():
     fill("p", [0]), fill("p/old/deep", [1, 2]), fill("elsewhere", [3])
     for folder in ("p/old/.hidden", "p/old/@eaDir", "p/old/own"):

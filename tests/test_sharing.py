@@ -11,6 +11,7 @@ from unittest import mock
 
 import pytest
 from patience import PATIENCE_SECONDS
+from systems import needs_fork, needs_limits, needs_modes, not_on_windows
 from writing_support import (
     assert_sound,
     bound_by_permissions,
@@ -20,7 +21,6 @@ from writing_support import (
     hits,
     indexed,
     names,
-    posix_only,
     with_mode,
 )
 
@@ -106,7 +106,7 @@ def test_two_first_adds_at_once_make_one_index():
     assert_sound(Index())
 
 
-@posix_only
+@needs_modes
 def test_a_read_only_index_is_searched_and_not_written():
     fill("a/p", range(2))
     indexed("a/p", at="a/.idx")
@@ -119,7 +119,7 @@ def test_a_read_only_index_is_searched_and_not_written():
     assert (refused.returncode, len(refused.stderr.splitlines())) == (1, 1)
 
 
-@posix_only
+@needs_modes
 def test_add_in_a_read_only_folder_stops_at_once_and_names_the_option():
     fill("p", [0])
     with with_mode(0o555, "."):
@@ -138,7 +138,7 @@ def test_a_folder_of_other_files_is_not_made_an_index(own):
     assert [it for it in Path("mine").rglob("*") if it.is_file()] == [Path(own)]
 
 
-@posix_only
+@not_on_windows("has no flock")
 @pytest.mark.parametrize("refusal", ["ENOSYS", "ENOLCK", "ENOTSUP"])
 def test_where_locks_are_unsupported_a_writer_says_so_at_once(refusal):
     code = getattr(errno, refusal)
@@ -149,7 +149,7 @@ def test_where_locks_are_unsupported_a_writer_says_so_at_once(refusal):
         Index().add(fill("p", [0]))
 
 
-@posix_only
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_forked_while_another_thread_reads_can_read_and_write():
     index = indexed(fill("p", range(2)))
@@ -170,7 +170,7 @@ def test_a_child_forked_while_another_thread_reads_can_read_and_write():
     assert child.exitcode == 0 and names(index) == ["p/1.png"]
 
 
-@posix_only
+@needs_limits
 def test_an_index_may_have_more_files_than_a_process_may_open(monkeypatch):
     import resource
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from systems import needs_byte_names, needs_sh
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -13,7 +14,6 @@ from writing_support import (
     fill,
     indexed,
     paint,
-    posix_only,
 )
 
 from steerdex.cli.wildcards import expand_wildcards
@@ -24,7 +24,7 @@ def redirected(redirections, arguments):
     return subprocess.run([*shell, *arguments], capture_output=True, text=True)
 
 
-@posix_only
+@needs_sh
 @pytest.mark.parametrize(
     ("closed", "arguments", "status", "printed"),
     [
@@ -44,7 +44,7 @@ def test_closed_streams_give_no_traceback(closed, arguments, status, printed):
     assert_sound(index)
 
 
-@posix_only
+@needs_sh
 def test_no_file_takes_a_closed_streams_number():
     program = """if True:
         from steerdex.cli import main
@@ -54,7 +54,6 @@ def test_no_file_takes_a_closed_streams_number():
     assert redirected("<&- >&- 2>&-", [sys.executable, "-c", program]).returncode == 3
 
 
-@posix_only
 def test_the_work_is_done_though_nobody_reads_the_messages():
     fill("p", [0]), Path("p/empty.png").touch()
     indexed("p")
@@ -65,7 +64,7 @@ def test_the_work_is_done_though_nobody_reads_the_messages():
     assert done.returncode == 0 and "1 skipped" in done.stdout
 
 
-@posix_only
+@needs_byte_names
 def test_a_pipe_tells_every_name_from_every_other(idx):
     files = [paint(f"p/{name}.png", 0) for name in ("a\tb", r"a\tb", "a\\\tb", r"a\\tb")]
     indexed("p")

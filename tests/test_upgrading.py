@@ -10,6 +10,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from systems import needs_fork, needs_modes
 from writing_support import (
     assert_sound,
     at_each_step,
@@ -21,7 +22,6 @@ from writing_support import (
     indexed,
     names,
     no_decoding,
-    posix_only,
     settle,
     watching_reads,
     with_mode,
@@ -79,7 +79,7 @@ def test_status_says_how_many_pictures_wait_until_none_does(old, idx):
     assert "outdated" not in idx("status", "--index", "index").out
 
 
-@posix_only
+@needs_modes
 def test_an_old_index_is_searched_in_a_read_only_folder(old):
     with with_mode(0o555, "index", *Path("index").rglob("*")):
         done = bound_by_permissions("search", "query.png", "--paths", "--index", "index")
@@ -140,7 +140,7 @@ def update_until_killed(doomed):
         Index("index").update(jobs=1)
 
 
-@posix_only
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_an_offline_root_survives_an_upgrade_a_kill_and_compact(old, monkeypatch):
     commit_each_file(monkeypatch)

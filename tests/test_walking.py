@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from systems import needs_ctime, needs_links, needs_pipe_files
 from writing_support import (
     cheap_fit,  # noqa: F401
     counts,
@@ -16,7 +17,6 @@ from writing_support import (
     names,
     no_decoding,
     paint,
-    posix_only,
     settle,
     watching_reads,
 )
@@ -24,21 +24,12 @@ from writing_support import (
 from steerdex import Index
 from steerdex.collection.roots import walk
 
-ODD_NAMES = [
-    "-rf",
-    "a b ",
-    "100%_*?[x]",
-    'it\'s "so"',
-    "new\nline",
-    "\x1b[31m",
-    "back\\slash",
-    "é日本",
-    "\udcff\udcfe",
-    "n" * 250,
-]
+ODD_NAMES = ["-rf", "a b", "100%41_#[x]", "it's", "é日本", "n" * 50]
+if os.name != "nt":
+    ODD_NAMES += ["a b ", "100%_*?[x]", 'it\'s "so"', "new\nline", "\x1b[31m", "back\\slash"]
+    ODD_NAMES += ["\udcff\udcfe", "n" * 250]
 
 
-@posix_only
 def test_any_name_is_indexed_listed_found_and_removed(idx):
     paths = []
     for kind, name in enumerate(ODD_NAMES):
@@ -46,7 +37,7 @@ def test_any_name_is_indexed_listed_found_and_removed(idx):
             paths.append(paint(f"p/{name}/{name}.png", kind))
         except OSError:  # this file system does not allow it
             continue
-    index = indexed("p", at=f"{paths[-2].parent.name}?#%41")
+    index = indexed("p", at=paths[-2].parent.name + ("#%41" if os.name == "nt" else "?#%41"))
     listed = idx("list", "--json", "--index", index.path).json
     assert sorted(Path(it["path"]) for it in listed) == sorted(paths)
     shown = idx("list", "--index", index.path).out
@@ -90,14 +81,14 @@ def test_content_decides_what_is_a_picture_and_other_files_take_one_line(idx):
     assert idx("update").err.splitlines() == ["Left out 3 files of other kinds than pictures."]
 
 
-@posix_only
+@needs_pipe_files
 def test_a_pipe_named_as_a_picture_is_not_opened():
     fill("p", [0])
     os.mkfifo("p/pipe.png")
     assert counts(Index().add("p", "p/pipe.png")) == {"added": 1}
 
 
-@posix_only
+@needs_links
 def test_links_find_each_picture_once_and_loops_end():
     fill("p/real", [0]), fill("outside", [1]), fill("single", [2]), fill("p/.store", [3])
     links = {
@@ -121,7 +112,7 @@ def test_links_find_each_picture_once_and_loops_end():
     assert index.count() == 4
 
 
-@posix_only
+@needs_links
 def test_a_link_to_an_unplugged_drive_keeps_its_pictures_and_a_deleted_link_does_not():
     fill("p", [0]), fill("media/drive", [1]), fill("media/drive2", [2]), fill("media/other", [3])
     os.symlink("../media/drive", "p/folder")
@@ -133,7 +124,7 @@ def test_a_link_to_an_unplugged_drive_keeps_its_pictures_and_a_deleted_link_does
     assert counts(index.update()) == {"unchanged": 1, "missing": 2}
 
 
-@posix_only
+@needs_links
 def test_removing_a_link_leaves_its_target():
     fill("p", [0]), fill("q", [1])
     os.symlink("../q", "p/link")
@@ -142,7 +133,7 @@ def test_removing_a_link_leaves_its_target():
     assert names(index) == ["p/0.png", "q/1.png"]
 
 
-@posix_only
+@needs_links
 def test_a_root_replaced_by_a_link_to_its_new_place_is_unchanged():
     fill("p/z", [0])
     os.symlink("z", "p/a")
@@ -159,7 +150,7 @@ def _repaint_in_disguise(path, kind):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-@posix_only
+@needs_ctime
 def test_an_edit_that_keeps_size_and_mtime_is_seen():
     [path] = fill("p", [0])
     _repaint_in_disguise(path, 1)

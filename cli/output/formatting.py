@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import sys
 from pathlib import Path
 
 # What could move the cursor, start a line or reorder the text around it.
@@ -10,6 +12,8 @@ _UNSAFE = "\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
 # and allows no tab or newline in a name.
 UNSAFE_IN_A_PIPE = re.compile(f"[{_UNSAFE}]" if os.sep == "\\" else rf"[{_UNSAFE}\\]")
 _UNSAFE_ON_A_SCREEN = re.compile(f"[{_UNSAFE}\ud800-\udfff]")
+# What cmd or PowerShell acts on even between double quotes.
+_UNQUOTABLE_ON_WINDOWS = re.compile('[%!$`"\u201c-\u201e]')
 
 
 def escape(text: object, unsafe: re.Pattern[str] = _UNSAFE_ON_A_SCREEN) -> str:
@@ -21,6 +25,15 @@ def short_path(path: Path) -> str:
     """A path for people: from the current folder, if it lies below it."""
     here = os.path.join(os.getcwd(), "")
     return escape(str(path).removeprefix(here) if os.path.dirname(here[:-1]) else path)
+
+
+def shell_words(words: list[str]) -> str | None:
+    """Words to paste into a shell, or None if no quoting would keep them as they are."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    if any(map(_UNQUOTABLE_ON_WINDOWS.search, words)):
+        return None
+    return " ".join(word if re.fullmatch(r"[\w:\\.-]+", word) else f'"{word}"' for word in words)
 
 
 def distinct_folders(paths: list[Path]) -> list[str]:
