@@ -7,7 +7,7 @@ import pytest
 from patience import PATIENCE_SECONDS
 from picture_files import distance, pixels, saved, scene
 from PIL import Image
-from writing_support import posix_only
+from systems import needs_fork
 
 from steerdex.indexer.decoding import Budget, decode, in_memory, picture
 from steerdex.store.errors import PictureError
@@ -80,7 +80,7 @@ def test_one_thread_may_hold_two_pictures(room_for_one):
     assert finishes(nest)
 
 
-@posix_only
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_does_not_wait_for_what_its_parent_held():
     with picture._pixel_budget.hold(picture.PIXEL_MEMORY), in_memory.file_access:

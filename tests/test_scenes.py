@@ -14,13 +14,13 @@ from patience import PATIENCE_SECONDS
 from pictures import save, texture
 from PIL import Image
 from rasters import BLOCK, clouded, cornered, gdal, mosaic
+from systems import needs_limits, needs_pipe_files
 from writing_support import (
     assert_sound,
     counts,
     fill,
     indexed,
     names,
-    posix_only,
     settle,
     watching_reads,
 )
@@ -222,8 +222,7 @@ def test_add_says_once_what_it_left_out_and_status_shows_the_choice(idx):
 
 
 def test_the_overviews_and_mask_beside_a_scene_are_no_pictures():
-    import rasterio
-
+    rasterio = pytest.importorskip("rasterio")
     path = gdal("p/a.tif", texture(0))
     beside = rasterio.Env(TIFF_USE_OVR=True, GDAL_TIFF_INTERNAL_MASK=False)
     with beside, rasterio.open(path, "r+") as file:
@@ -258,7 +257,7 @@ def test_deep_grey_and_four_bands_are_copies_of_their_eight_bit_pictures():
     assert index.search("p/0 deep.png")[0].match == "copy"
 
 
-@posix_only
+@needs_pipe_files
 def test_a_file_that_becomes_a_pipe_is_not_waited_for():
     def replace_by_pipe(path):
         if path.name == "1.png":
@@ -272,14 +271,14 @@ def test_a_file_that_becomes_a_pipe_is_not_waited_for():
     assert originals.unchanged_source(Index().list()) is None
 
 
-@posix_only
+@needs_pipe_files
 def test_a_query_may_come_through_a_pipe(idx):
     [path] = fill("p", [0])
     indexed("p")
     assert "0.png" in idx("search", "/dev/stdin", input=path.read_bytes()).out
 
 
-@posix_only
+@needs_limits
 def test_hundreds_of_reads_in_flight_fit_in_few_descriptors():
     for number in range(300):
         save(f"p/{number}.png", np.full((16, 16, 3), (*divmod(number, 20), 0), np.uint8))

@@ -1,13 +1,10 @@
-import os
-import shlex
-import subprocess
-
 import typer
 
 from steerdex import Index
 from steerdex.cli import options
 from steerdex.cli.options import choice, flag, integer, option
 from steerdex.cli.output import terminal
+from steerdex.cli.output.formatting import shell_words
 from steerdex.cli.output.progress import progress_bar
 from steerdex.cli.output.summaries import show_scan
 from steerdex.store.readings import PAGE_CHOICES
@@ -70,6 +67,5 @@ def run(
     if is_first:
         terminal.message(f"The index is in {target.path}")
         if first := next(target.list(limit=1), None):
-            quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-            command = quote(["idx", "search", "--index", str(target.path), str(first.path)])
-            terminal.message(f"Try: {command}")
+            words = shell_words(["--index", str(target.path), str(first.path)])
+            terminal.message(f"Try: idx search {words or 'PICTURE'}")

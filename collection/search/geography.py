@@ -14,7 +14,7 @@ import numpy as np
 from steerdex.collection.reports import Answer
 from steerdex.indexer.decoding import PICTURE_SUFFIXES
 from steerdex.indexer.decoding.header import import_extra
-from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, valid_orientation
+from steerdex.indexer.decoding.orientation import ORIENTATION_TAG, runs_backwards, valid_orientation
 from steerdex.query.hits import Hit, MapBox
 from steerdex.store.records import Box
 
@@ -87,10 +87,9 @@ def _map_box(hit: Hit, scene: _Scene | None) -> MapBox | None:
     # GDAL counts in the pixels as they are stored, whatever the orientation tag says.
     if scene.orientation >= 5:
         columns, rows = rows, columns
-    if scene.orientation in (2, 3, 7, 8):
-        columns = scene.size[0] - columns
-    if scene.orientation in (3, 4, 6, 7):
-        rows = scene.size[1] - rows
+    is_upwards, is_leftwards = runs_backwards(scene.orientation)
+    columns = scene.size[0] - columns if is_leftwards else columns
+    rows = scene.size[1] - rows if is_upwards else rows
     xs, ys = (list(map(float, it)) for it in xy(scene.transform, rows, columns, offset="ul"))
     bounds = min(xs), min(ys), max(xs), max(ys)
     return MapBox(scene.crs.to_string(), bounds, tuple(zip(xs, ys, strict=True)))

@@ -22,7 +22,7 @@ def settled(samples: Samples) -> Samples:
 def _is_transparency(values: np.ndarray, encoding: Encoding) -> bool:
     down, across = (-(-side // _SAMPLED_SIDE) for side in values.shape[:2])
     values = values[::down, ::across]
-    is_data = has_data(values, encoding.no_data).any(axis=2)
+    is_data = has_data(values, encoding.no_data).max(axis=2)
     if not is_data.any():
         return False
     peak = values[..., 3][is_data].max()

@@ -51,3 +51,8 @@ def valid_orientation(value: object) -> int:
 
 def upright(image: Image.Image, orientation: int) -> Image.Image:
     return image if orientation == 1 else image.transpose(_TURNS[orientation])
+
+
+def runs_backwards(orientation: int) -> tuple[bool, bool]:
+    """Whether the stored rows do, and the stored columns. From 5 they are also swapped."""
+    return orientation in (3, 4, 6, 7), orientation in (2, 3, 7, 8)

@@ -81,10 +81,13 @@ class _Converter:
         colour = levels.Levels(values[..., : self.channels], encoding.no_data)
         self.matrix: np.ndarray | None = None
         self.is_linear = False
-        self.are_integers = not self.is_float or (encoding.are_bands and colour.are_counts())
+        self.are_integers = not self.is_float
         self.lift: Lift | None = None
         if self.is_deep and encoding.mode == "RGB":
-            self._settle_linearity(colour)
+            if self.is_float and encoding.are_bands and colour.are_counts():
+                self.are_integers = True
+            else:
+                self._settle_linearity(colour)
             self.lift = lift_of(values) if encoding.are_exposed_apart else None
         self.black, self.white, self.peak = self._range(colour)
         self.opaque = self._opaque(values[..., self.channels]) if self.has_alpha else 0
@@ -111,8 +114,7 @@ class _Converter:
     def _settle_linearity(self, colour: levels.Levels) -> None:
         """Linear light gets the sRGB curve here, before 8 bits would cost it its shadows."""
         matrix = linear_to_srgb(self.profile) if self.profile else None
-        is_light = self.encoding.is_linear and not (self.is_float and self.are_integers)
-        is_linear = matrix is not None if self.profile else is_light
+        is_linear = matrix is not None if self.profile else self.encoding.is_linear
         if is_linear and self.is_float and colour.is_signed():
             self.profile = None
         elif is_linear:

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from steerdex.indexer.decoding.header import Header
+from steerdex.indexer.decoding.orientation import runs_backwards
 from steerdex.indexer.decoding.samples import Samples
 from steerdex.store.records import Box
 
@@ -15,17 +16,6 @@ WINDOW_BYTES = 2**26
 # The overview of a box has a shorter side of at least the first, and at most the second in all.
 _OVERVIEW_SIDE, _OVERVIEW_PIXELS = 768, 2**22
 _TALLEST_WINDOW = 512  # where nothing else decides: a multiple of the usual heights of pieces
-# By orientation: whether the stored rows, and the stored columns, run backwards.
-_BACKWARDS = {
-    1: (0, 0),
-    2: (0, 1),
-    3: (1, 1),
-    4: (1, 0),
-    5: (0, 0),
-    6: (1, 0),
-    7: (1, 1),
-    8: (0, 1),
-}
 
 
 def upright_size(header: Header) -> tuple[int, int]:
@@ -33,7 +23,7 @@ def upright_size(header: Header) -> tuple[int, int]:
 
 
 def upright_samples(samples: Samples, orientation: int) -> Samples:
-    down, across = (-1 if it else 1 for it in _BACKWARDS[orientation])
+    down, across = (-1 if it else 1 for it in runs_backwards(orientation))
     values: np.ndarray = samples.values[::down, ::across]
     return samples._replace(values=values.swapaxes(0, 1) if orientation >= 5 else values)
 
@@ -42,7 +32,7 @@ def read_window(header: Header, box: Box) -> Samples:
     """Upright, for a box in upright pixels."""
     assert header.pieces
     x, y, width, height = (box.y, box.x, box.height, box.width) if header.orientation >= 5 else box
-    is_upwards, is_leftwards = _BACKWARDS[header.orientation]
+    is_upwards, is_leftwards = runs_backwards(header.orientation)
     x = header.size[0] - x - width if is_leftwards else x
     y = header.size[1] - y - height if is_upwards else y
     return upright_samples(header.pieces(Box(x, y, width, height)), header.orientation)
