@@ -81,7 +81,8 @@ windows() {
   export WINEPREFIX=$home/wine WINEDEBUG=-all LC_ALL=C.UTF-8
   make_wine_prefix
   add_bcryptprimitives
-  export WINEDLLOVERRIDES=ucrtbase=n,b # Wine 8 lacks a function that numpy needs
+  # Wine 8's own lack a function that numpy needs, and give LibRaw wrong pixels.
+  export WINEDLLOVERRIDES=ucrtbase,vcomp140=n,b
   export NUMBA_CACHE_DIR='C:\kernels'
   # Python's streams must be pipes there.
   : | wine "$home/windows/python.exe" -m pytest -p no:cacheprovider "$@" 2>&1 | cat

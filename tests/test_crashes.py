@@ -72,7 +72,7 @@ def test_a_failure_at_each_step_loses_nothing(index, write, failure):
     WRITES[write](index)
     expected, failed = (names(index), hits(Index())), set()
     for doomed in count():
-        shutil.rmtree(".idx"), shutil.copytree("start", ".idx")
+        index = Index(shutil.copytree("start", f"{doomed}.idx"))
         steps = []
 
         def observe(step, _, steps=steps, doomed=doomed):
@@ -93,8 +93,8 @@ def test_a_failure_at_each_step_loses_nothing(index, write, failure):
         assert_sound(index)
         assert ids <= {entry.id for entry in index.list()}
         WRITES[write](index)
-        assert (names(index), hits(Index())) == expected
-        assert len(os.listdir(".idx/data")) == 2 * index.status().segments + 1
+        assert (names(index), hits(Index(index.path))) == expected
+        assert len(os.listdir(index.path / "data")) == 2 * index.status().segments + 1
     assert failed == {*STEPS, "committed"}
 
 
