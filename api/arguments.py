@@ -8,8 +8,9 @@ import inspect
 import math
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial, wraps
+from io import IOBase
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,16 +36,23 @@ def flatten(groups: Iterable[Paths]) -> list[PathLike]:
     return [path for it in groups for path in ([it] if isinstance(it, str | os.PathLike) else it)]
 
 
+def _plain(value: Any) -> Any:
+    """The number in a tensor or an array without axes."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def _number(value: Any) -> float:
+    value = _plain(value)
     if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value):
         raise TypeError
     return float(value)
 
 
 def _whole(value: Any) -> int:
-    if isinstance(value, float | np.floating) and value.is_integer():
+    value = _plain(value)
+    if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, bool | np.bool_):
+    if isinstance(value, bool):
         raise TypeError
     return max(-_LARGEST, min(operator.index(value), _LARGEST))
 
@@ -62,7 +70,8 @@ def _seconds(value: Any) -> float | None:
 
 
 def _flag(value: Any) -> bool:
-    if value is not None and (not isinstance(value, Real | np.bool_) or value not in (0, 1)):
+    value = _plain(value)
+    if value is not None and (not isinstance(value, Real) or value not in (0, 1)):
         raise TypeError
     return bool(value)
 
@@ -95,7 +104,7 @@ def _paths(value: Any) -> list[str]:
 def _box(value: Any) -> Box:
     if isinstance(value, str | bytes | set | Mapping):
         raise TypeError
-    return Box(*(_whole(int(_number(it))) for it in value))
+    return Box(*(_whole(int(it)) for it in value))
 
 
 def _query(value: Any) -> Any:
@@ -170,13 +179,15 @@ def _converted(method: str, name: str, value: Any) -> Any:
     if not (known := CONVERTERS.get(f"{method}.{name}") or CONVERTERS.get(name)):
         raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
     kind, convert = known
+    if isinstance(value, Iterator) and not isinstance(value, IOBase):
+        value = list(value)  # what the caller's own generator raises is no fault of its type
     try:
         return convert(value)
     except (TypeError, ValueError, AttributeError, OverflowError):
         raise UsageError(f"{name} must be {kind}, not {value!r:.{_MOST_SHOWN}}") from None
 
 
-def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
+def _checking(cls: type, function: Callable[..., Any]) -> Callable[..., Any]:
     signature, method = inspect.signature(function), function.__name__
 
     @wraps(function)
@@ -194,6 +205,8 @@ def _checking(function: Callable[..., Any]) -> Callable[..., Any]:
             bound.arguments[name] = value
         return function(*bound.args, **bound.kwargs)
 
+    # Where pickle finds it, as when a pool of processes is given `Index.compare`.
+    checked.__module__, checked.__qualname__ = cls.__module__, f"{cls.__qualname__}.{method}"
     return checked
 
 
@@ -202,7 +215,7 @@ def checking_arguments(cls: Class) -> Class:
     for name, member in inspect.getmembers_static(cls):
         if name == "__init__" or not name.startswith("_"):
             if isinstance(member, staticmethod | classmethod):
-                setattr(cls, name, type(member)(_checking(member.__func__)))
+                setattr(cls, name, type(member)(_checking(cls, member.__func__)))
             elif inspect.isfunction(member):
-                setattr(cls, name, _checking(member))
+                setattr(cls, name, _checking(cls, member))
     return cls

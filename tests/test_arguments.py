@@ -1,6 +1,7 @@
 """Arguments are checked and converted at the door, so none reaches the index in another type."""
 
 import inspect
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -106,3 +107,22 @@ def test_a_wrong_wait_is_refused(wait):
 def test_an_unknown_keyword_is_named():
     with pytest.raises(TypeError, match="'tpo'"):
         Index("i").search_each("p", tpo=3)
+
+
+def test_methods_can_be_sent_to_other_processes():
+    for method in (Index.compare, Index.search, Index.evaluate, Index.init):
+        assert pickle.loads(pickle.dumps(method)) == method
+
+
+def test_numbers_may_be_arrays_without_axes_and_a_region_may_be_text(library):
+    index, query = Index(library / ".idx"), texture(0, 99)
+    expected = index.search(query, 3, region=(0, 0, 64, 64), ignore_color=True)
+    for region in ([np.array(0), 0, 64.5, 64], ["0", "0", "64", "64"]):
+        assert (
+            index.search(query, np.array(3), region=region, ignore_color=np.array(True)) == expected
+        )
+
+
+def test_an_error_in_the_callers_generator_reaches_the_caller():
+    with pytest.raises(ValueError, match="invalid literal"):
+        Index("i").add(f"{int(it)}.png" for it in "1x")
