@@ -14,6 +14,7 @@ from urllib.request import urlopen
 
 import numpy as np
 import pytest
+from patience import PATIENCE_SECONDS
 from pictures import collection, resaved, save, texture
 from PIL import Image
 from serving import (
@@ -316,7 +317,7 @@ def test_eight_clients_get_right_answers_during_an_add(tmp_path, monkeypatch):
             assert len({it["id"] for it in rest}) == samples - 1
             totals.add(call("pictures?limit=0")["total"])
             if not adding.stdin.closed:
-                all_have_searched.wait(timeout=300)
+                all_have_searched.wait(timeout=PATIENCE_SECONDS)
         return totals
 
     with (

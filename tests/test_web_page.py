@@ -392,6 +392,19 @@ def test_a_double_click_marks_one_hit(page, index):
     assert len(in_address(page, "unlike")) == 1
 
 
+def test_one_click_beside_a_dialog_closes_it_and_the_second_of_two_does_not(page, index):
+    search_with(page, index, "kind0/0.png")
+    page.locator("#show-keys").dblclick()
+    expect(page.locator("#keys")).to_be_visible()
+    page.mouse.click(2, 2)
+    expect(page.locator("#keys")).to_be_hidden()
+    hits(page).first.locator("a").click()
+    expect(page.locator("#compare")).to_be_visible()
+    page.mouse.click(2, 2)
+    expect(page.locator("#compare")).to_be_hidden()
+    assert not in_address(page, "hit")
+
+
 def test_a_bookmark_whose_pictures_have_gone_says_what_to_do(page, index):
     gone, kept = "0" * 32, id_of(index, "kind1/0.png")
     page.goto(f"/?q={id_of(index, 'kind0/0.png')}&like={gone}&like={kept}")

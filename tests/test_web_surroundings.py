@@ -1,6 +1,5 @@
 """The page while things change around it: the index, the drives, the server and the device."""
 
-import os
 import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -19,6 +18,7 @@ from browsers import (
 )
 from pictures import collection, save, texture
 from serving import id_of, serving
+from systems import needs_links
 
 from steerdex import Index
 
@@ -135,7 +135,7 @@ def test_a_change_during_a_search_is_not_forgotten(page, index):
     expect(page.get_by_role("button", name="Search again")).to_be_visible()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="a link needs a privilege there")
+@needs_links
 def test_browse_marks_a_linked_folder_that_is_unplugged(page, index, tmp_path):
     drive, root = tmp_path / "drive", index.path.parent / "linking"
     save(drive / "away.png", texture(20))

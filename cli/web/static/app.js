@@ -5,7 +5,7 @@
 
 import { current, followLinks, ignoreSecondClicks, visit } from "./address.js";
 import { BrowseView } from "./browse.js";
-import { fill } from "./dom.js";
+import { closeOnClickBeside, fill } from "./dom.js";
 import { DuplicatesView } from "./duplicates.js";
 import { listenForKeys } from "./keys.js";
 import { SearchView } from "./search.js";
@@ -33,6 +33,7 @@ function route() {
 }
 
 document.getElementById("show-keys").onclick = () => document.getElementById("keys").showModal();
+document.querySelectorAll("dialog").forEach(closeOnClickBeside);
 history.scrollRestoration = "manual";
 addEventListener("popstate", route);
 ignoreSecondClicks();

@@ -55,3 +55,26 @@ export function toast(text) {
 export function clamp(value, least, most) {
   return Math.max(least, Math.min(most, value));
 }
+
+const DOUBLE_CLICK_PIXELS = 5;
+
+/** As `closedby="any"` does, which would let a double click close what it has just opened. */
+export function closeOnClickBeside(dialog) {
+  const isBeside = ({ target, x, y }) => {
+    const { left, right, top, bottom } = dialog.getBoundingClientRect();
+    return target === dialog && (x < left || x > right || y < top || y > bottom);
+  };
+  // Firefox counts clicks anew on another element, so the second of two is known by its place.
+  let [lastPress, closes] = [null, false];
+  document.addEventListener("pointerdown", (event) => {
+    const isSecond =
+      lastPress &&
+      !dialog.contains(lastPress.target) &&
+      Math.hypot(event.x - lastPress.x, event.y - lastPress.y) < DOUBLE_CLICK_PIXELS;
+    [lastPress, closes] = [event, isBeside(event) && !isSecond];
+  });
+  dialog.addEventListener("click", (event) => {
+    if (!closes || !isBeside(event)) return;
+    if (dialog.dispatchEvent(new Event("cancel", { cancelable: true }))) dialog.close();
+  });
+}
