@@ -3,6 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,8 @@ from steerdex.store.layouts import WHOLE, tile_side
 from steerdex.store.roots import Root, is_within
 from steerdex.store.rows import PictureRow
 from steerdex.store.snapshot import Snapshot
+
+_ROOT_OF = attrgetter("root_id")
 
 
 def scopes_under(catalog: Catalog, under: PathLike | None) -> list[Scope]:
@@ -43,7 +47,7 @@ def entries(
                 skip -= passed
             elif limit != 0:
                 rows = catalog.pictures(*scope, skip, -1 if limit is None else limit)
-                found.append((scope.root, rows, foreign_folders(catalog, scope.root)))
+                found.append((scope.root, rows, foreign_folders(catalog, scope.root, rows)))
                 skip, limit = 0, limit and limit - len(rows)
     return (entry_of(root, row, foreign) for root, rows, foreign in found for row in rows)
 
@@ -68,7 +72,8 @@ def entries_of(catalog: Catalog, contents: list[bytes]) -> dict[bytes, list[Entr
     with catalog.consistent():
         rows = catalog.pictures_of(contents)
         roots = current_roots(catalog, [row.root_id for row in rows])
-    foreign = {number: foreign_folders(catalog, root) for number, root in roots.items()}
+    by_root = groupby(sorted(rows, key=_ROOT_OF), _ROOT_OF)
+    foreign = {number: foreign_folders(catalog, roots[number], own) for number, own in by_root}
     found: dict[bytes, list[Entry]] = {content: [] for content in contents}
     for row in rows:
         found[row.content].append(entry_of(roots[row.root_id], row, foreign[row.root_id]))

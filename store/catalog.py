@@ -106,11 +106,11 @@ class Catalog(Tables):
         [layouts] = self._all(f"SELECT {_LAYOUTS} FROM roots WHERE id = ?", (root,))
         return list(filter(None, layouts))
 
-    def sample_files(self, root: int) -> list[FileRow]:
-        """A few of a root's pictures, to tell where it is. Their hashes pick them at random."""
-        some = f"SELECT {_FILE} FROM files WHERE root_id = ? AND +content NOT NULL LIMIT 1000"
+    def sample_files(self, root: Root, inner: bytes = b"") -> list[FileRow]:
+        """A few of a folder's pictures, to tell where it is. Their hashes pick them at random."""
+        some = f"SELECT {_FILE} FROM files WHERE {{}} AND +content NOT NULL LIMIT 1000"
         query = f"SELECT * FROM ({some}) ORDER BY content LIMIT {_SAMPLE_FILES}"
-        return [FileRow(*row) for row in self._all(query, (root,))]
+        return [FileRow(*row) for row in self._within(query, root, inner)]
 
     def folders(self, root: Root, inner: bytes) -> list[bytes]:
         rows = self._within("SELECT DISTINCT folder FROM files WHERE {}", root, inner)

@@ -3,11 +3,14 @@
 import os
 import shutil
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from patience import PATIENCE_SECONDS
+from systems import needs_links
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -18,14 +21,13 @@ from writing_support import (
     names,
     no_decoding,
     paint,
-    posix_only,
     roots,
     settle,
     small_drive,
 )
 
 from steerdex import Index
-from steerdex.collection.roots import drives, volumes
+from steerdex.collection.roots import drives, presence, volumes
 
 
 class Bay:
@@ -192,7 +194,7 @@ def test_an_index_taken_off_a_drive_does_not_mistake_the_bare_mount_point_for_it
     assert counts(Index("index").update()) == {"offline": 2}
 
 
-@posix_only
+@needs_links
 def test_a_linked_folder_on_another_drive_is_offline_in_any_root_that_takes_it_over(bay):
     fill("top/sub", [0]), fill("a", [1]), fill("b", [2])
     os.symlink("../../p", "top/sub/link")
@@ -204,6 +206,50 @@ def test_a_linked_folder_on_another_drive_is_offline_in_any_root_that_takes_it_o
         assert counts(index.add("top/sub", exclude=exclude)) == {"unchanged": 1, "offline": 1}
     assert counts(index.add("top/sub/link")) == {"added": 1, "missing": 1}
     assert names(index) == ["top/sub/0.png", "top/sub/link/2.png"]
+
+
+@pytest.mark.parametrize("count", [2, 12])
+def test_an_empty_file_with_a_pictures_name_does_not_put_a_bare_mount_point_online(count):
+    index = indexed(fill("p", range(count))[0].parent)
+    os.rename("p", "a"), os.mkdir("p"), Path("p/0.png").touch()
+    assert counts(index.update()) == {"offline": count}
+
+
+@needs_links
+def test_a_bare_folder_in_the_place_of_a_link_is_offline():
+    fill("p", [0]), fill("a", [1]), os.symlink("../a", "p/link")
+    index = indexed("p")
+    os.remove("p/link"), os.mkdir("p/link")
+    assert counts(index.update()) == {"unchanged": 1, "offline": 1}
+    os.rmdir("p/link")
+    assert counts(index.update()) == {"unchanged": 1, "missing": 1}
+
+
+def test_a_copy_that_is_weeded_before_its_first_update_does_not_point_at_the_original():
+    indexed(fill("a/p", range(3))[0].parent, at="a/.idx")
+    shutil.copytree("a", "b"), os.remove("b/p/0.png")
+    assert counts(Index("b").update()) == {"unchanged": 2, "missing": 1}
+    assert names(Index("b")) == ["b/p/1.png", "b/p/2.png"]
+
+
+def test_asking_whether_a_root_is_online_takes_no_lock_that_a_fork_could_inherit(monkeypatch):
+    index, askers = indexed(fill("p", [0])), []
+
+    def is_there(*_):
+        if not askers:  # a second thread asks while the first is at it
+            askers.append(threading.Thread(target=index.status, daemon=True))
+            askers[0].start(), askers[0].join(PATIENCE_SECONDS)
+            assert not askers[0].is_alive()
+        return True
+
+    monkeypatch.setattr(presence, "_is_there", is_there)
+    assert index.status().roots[0].online
+
+
+def test_a_reader_does_not_walk_another_drive(swapped, monkeypatch):
+    index, _ = swapped
+    monkeypatch.setattr(drives, "Walk", None)
+    assert sum(it.offline for it in hits(index)[0]) >= 2
 
 
 @pytest.mark.parametrize("root", ["top", "top/p"])

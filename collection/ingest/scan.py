@@ -16,7 +16,7 @@ from steerdex.collection.roots.drives import Drives
 from steerdex.collection.roots.evidence import holds_pictures
 from steerdex.collection.roots.map import RootMap, Scope
 from steerdex.collection.roots.presence import Visibility
-from steerdex.collection.roots.walk import Listing, Walk
+from steerdex.collection.roots.walk import Listing, Walk, size_of
 from steerdex.store.roots import Root, is_within, lineage, split
 from steerdex.store.rows import FileRow
 from steerdex.store.writer import Writer
@@ -121,6 +121,8 @@ class Scan:
     ) -> None:
         root, folder, stamps = visibility.root, listing.folder, listing.stamps
         catalog, counts = self._catalog, self.counts
+        if stamps != known:
+            self._pass_over_markers(visibility, listing, known)
         outdated = catalog.files_needing(self._outdated_segments, root, folder, known)
         to_read = set(stamps) if self._options.rehash else outdated & stamps.keys()
         if stamps != known:
@@ -151,6 +153,15 @@ class Scan:
         counts.ignored += len(reasons) - len(skipped)
         counts.offline += len(listing.out_of_reach)
         counts.skipped += skipped
+
+    def _pass_over_markers(
+        self, visibility: Visibility, listing: Listing, known: Collection[bytes]
+    ) -> None:
+        """An empty file in a bare mount point must not replace the picture whose name it has."""
+        for name in [it for it, stamp in listing.stamps.items() if not size_of(stamp)]:
+            row = name in known and self._catalog.file(visibility.root, listing.folder, name)
+            if row and row.content and visibility.hides(row):
+                del listing.stamps[name]
 
     def _note_absent(self, visibility: Visibility, rows: list[FileRow]) -> None:
         if deleted := self._deleted(visibility, rows):

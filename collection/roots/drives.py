@@ -5,7 +5,7 @@ Where a name is lacking or differs, the pictures themselves decide.
 """
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from steerdex.collection.roots.volumes import is_mount, share_a_volume, volume_n
 from steerdex.collection.roots.walk import Walk, is_link
 from steerdex.store.catalog import Catalog
 from steerdex.store.roots import Root, lineage
-from steerdex.store.rows import FileRow
+from steerdex.store.rows import FileRow, PictureRow
 
 _SAMPLES = 8
 _SIZE_AND_MTIME = slice(16)  # of a stamp: what a file keeps when it is moved
@@ -102,11 +102,14 @@ class Drives:
             return True
         absent = [row for row in samples if not holds(root.path, row, root.rules.reading)]
         if 2 * len(absent) > len(samples):  # they may have moved within it
-            seen = {it[_SIZE_AND_MTIME] for at in Walk(root, folder) for it in at.stamps.values()}
+            seen = {it[_SIZE_AND_MTIME] for it in self._stamps(folder)}
             absent = [row for row in absent if (row.stamp or b"")[_SIZE_AND_MTIME] not in seen]
         return 2 * len(absent) <= len(samples)
 
-    def _pictures(self, folder: bytes) -> Iterator[FileRow]:
+    def _stamps(self, folder: bytes) -> Iterable[bytes]:
+        return (it for listing in Walk(self._root, folder) for it in listing.stamps.values())
+
+    def _pictures(self, folder: bytes) -> Iterable[FileRow]:
         return (
             it
             for rows in self._catalog.files_under(self._root, folder)
@@ -119,7 +122,21 @@ class Drives:
         return nsmallest(_SAMPLES, self._pictures(folder), key=lambda row: row.content or b"")
 
 
-def foreign_folders(catalog: Catalog, root: Root) -> list[bytes]:
-    """Those of the folders whose drive a root remembers that have another one now."""
-    drives = Drives(catalog, root)
-    return [folder for folder, _ in root.volumes if drives.is_foreign(folder)]
+class _DrivesAtAGlance(Drives):
+    """For readers, which drop nothing: a few files decide, however many a drive has."""
+
+    def _stamps(self, folder: bytes) -> Iterable[bytes]:
+        return ()
+
+    def _pictures(self, folder: bytes) -> Iterable[FileRow]:
+        return self._catalog.sample_files(self._root, folder)
+
+
+def foreign_folders(
+    catalog: Catalog, root: Root, rows: Iterable[PictureRow] | None = None
+) -> list[bytes]:
+    """The remembered folders that have another drive now: all, or those above some rows."""
+    tops = {folder for folder, _ in root.volumes}
+    if rows is not None:
+        tops &= {it for folder in {row.folder for row in rows} for it in lineage(folder)}
+    return list(filter(_DrivesAtAGlance(catalog, root).is_foreign, tops))

@@ -19,12 +19,16 @@ from steerdex.store.rows import FileRow
 _MARKER_BYTES = 1024  # a larger file is taken at its name: not every format has a signature
 
 
+def size_at(path: bytes) -> int | None:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return None
+
+
 def is_at(row: FileRow, root_path: bytes) -> bool:
     """Whether a file of this name and size is there. Cameras all use the same names."""
-    try:
-        return os.stat(locate(root_path, row.inner)).st_size == row.size
-    except OSError:
-        return False
+    return size_at(locate(root_path, row.inner)) == row.size
 
 
 def is_untouched(path: bytes, stamp: bytes | None) -> bool:

@@ -69,7 +69,7 @@ def _offline_originals(roots: RootTable) -> Iterator[tuple[Root, list[FileRow]]]
     catalog = roots.catalog
     for root in roots:
         if not os.path.isfile(root.path) and not is_online(catalog, root):
-            samples = catalog.sample_files(root.number)
+            samples = catalog.sample_files(root)
             if not _most(catalog.is_in_another_root(row) for row in samples):
                 yield root, samples
 

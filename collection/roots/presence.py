@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Collection
-from functools import cached_property
 
 from steerdex.collection.roots.drives import Drives
-from steerdex.collection.roots.evidence import holds_pictures
+from steerdex.collection.roots.evidence import holds_pictures, size_at
 from steerdex.collection.roots.walk import has_entries, is_link
 from steerdex.store.catalog import Catalog
+from steerdex.store.lazy import lazy_property
 from steerdex.store.roots import Root, lineage
 from steerdex.store.rows import FileRow
 
@@ -18,13 +18,14 @@ def is_online(catalog: Catalog, root: Root) -> bool:
 
 
 def _is_there(catalog: Catalog, root: Root) -> bool:
-    samples = catalog.sample_files(root.number)
+    samples = catalog.sample_files(root)
     if not samples:
         return os.path.exists(root.path)
     if not samples[0].name:  # a single file is deleted, not offline, while its folder is there
         return os.path.exists(root.path) or has_entries(os.path.dirname(root.path))
-    is_seen = any(os.path.exists(root.locate(row.inner)) for row in samples)
-    return is_seen or holds_pictures(root.path)
+    sizes = [size_at(root.locate(row.inner)) for row in samples]
+    # An empty marker may have a picture's name. If no picture is gone, they were emptied.
+    return any(sizes) or None not in sizes or holds_pictures(root.path)
 
 
 class Visibility:
@@ -41,9 +42,10 @@ class Visibility:
         self.drives = drives or Drives(catalog, root)
         self._catalog = catalog
         self._unreachable = unreachable
+        self._drive_tops = dict(root.volumes)
         self._unplugged: dict[bytes, bool] = {}
 
-    @cached_property
+    @lazy_property
     def is_offline(self) -> bool:
         return not _is_there(self._catalog, self.root) or self.drives.is_foreign(b"")
 
@@ -57,6 +59,7 @@ class Visibility:
     def _is_unplugged(self, folder: bytes) -> bool:
         if folder not in self._unplugged:
             path = self.root.locate(folder)
-            leads_elsewhere = folder in self.root.mounts or is_link(path)
+            was_link = folder in self._drive_tops and os.path.isdir(path)
+            leads_elsewhere = folder in self.root.mounts or is_link(path) or was_link
             self._unplugged[folder] = leads_elsewhere and not holds_pictures(path)
         return self._unplugged[folder] or self.drives.is_foreign(folder)

@@ -107,6 +107,10 @@ def without_inode(stamp: bytes) -> bytes:
     return stamp[:-8]
 
 
+def size_of(stamp: bytes) -> int:
+    return int.from_bytes(stamp[:8], "little")
+
+
 def times_of(stamp: bytes) -> tuple[int, int]:
     """Its mtime and ctime, in nanoseconds."""
     return struct.unpack("<QqqQ", stamp)[1:3]
