@@ -57,11 +57,13 @@ def groups_of(segments: Iterable[SegmentRow], settings: Settings) -> list[list[i
     return [[segment.number for segment in group] for group in groups]
 
 
-def rewrite(writer: Writer, numbers: list[int], *, include_dead: bool) -> None:
+def rewrite(
+    writer: Writer, numbers: list[int], *, include_dead: bool, by_detour: bool = False
+) -> None:
     """Replace the segments by one."""
     segments = [it for it in writer.snapshot().segments if it.number in numbers]
     batch = [records for it in segments for records in _read(writer, it, include_dead)]
-    commit(writer, batch, replacing=segments)
+    commit(writer, batch, replacing=segments, by_detour=by_detour)
     del batch, segments  # a deleted file takes its room for as long as it is mapped
     writer.sweep()
 

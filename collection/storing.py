@@ -1,6 +1,7 @@
 """Commit records as a segment."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from steerdex.collection.fitting import project_segment, publish_starting_fit, read_fit
 from steerdex.store.files import Manifest
@@ -16,13 +17,17 @@ def commit(
     files: Sequence[FileRow] = (),
     replacing: Sequence[Segment] = (),
     fit: Manifest | None = None,
+    *,
+    by_detour: bool = False,
 ) -> None:
     """Publish `batch` as a segment, then make it, `files` and the replacement true at once."""
     if batch:
         current = writer.catalog.state().fit
         fit = fit or current or publish_starting_fit(writer)
-        segment = publish_segment(writer.data, batch, writer.settings)
-        signatures = project_segment(writer, read_fit(writer, fit), segment)
+        projections = read_fit(writer, fit)
+        with writer.detour() if by_detour else nullcontext():
+            segment = publish_segment(writer.data, batch, writer.settings)
+            signatures = project_segment(writer, projections, segment)
     with writer.transaction() as changes:
         if batch:
             changes.add_segment(batch, segment, signatures)

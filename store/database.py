@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakSet
 
 from steerdex.store.errors import (
     DamagedCatalogError,
@@ -56,6 +57,7 @@ class Database:
         self.folder = folder
         self.path = folder / name
         self._turn = turn_at(folder)
+        self._cursors = WeakSet[sqlite3.Cursor]()
         with self._turn:
             self._connection = connection or _open(self.path)
 
@@ -64,6 +66,9 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         with self._turn:
+            # One that a traceback holds would keep the file open, which Windows cannot replace.
+            for cursor in self._cursors:
+                cursor.close()
             self._connection.close()
 
     @contextmanager
@@ -79,7 +84,11 @@ class Database:
 
     def _all(self, query: str, values: Any = ()) -> list[Any]:
         with self._turn, self._reading():
-            return self._connection.execute(query, values).fetchall()
+            return self._execute(query, values).fetchall()
+
+    def _execute(self, query: str, values: Any = ()) -> sqlite3.Cursor:
+        self._cursors.add(cursor := self._connection.cursor())
+        return cursor.execute(query, values)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -51,6 +51,7 @@ class Seal(NamedTuple):
 class Survey(NamedTuple):
     ends: dict[Commit, int]  # where each commit ends, in order, up to the first damage
     sealed: int  # the highest serial that is known to have been committed
+    is_whole: bool  # it ends with a commit, and nothing of a later one
 
 
 class Ledger:
@@ -69,14 +70,15 @@ class Ledger:
     def survey(self) -> Survey:
         """Compare every checksum."""
         last = self.last_seal()
-        ends, sealed = {}, last.commit.serial if last else 0
+        ends, sealed, is_whole = {}, last.commit.serial if last else 0, False
         with suppress(FileNotFoundError), open(self.path, "rb") as file:
             for kind, commit, _ in _frames(file):
                 if kind == _Kind.END:
                     ends[commit] = file.tell()
                 elif kind == _Kind.SEAL:
                     sealed = max(sealed, commit.serial)
-        return Survey(ends, sealed)
+                is_whole = kind != _Kind.CHANGES and not file.peek(1)
+        return Survey(ends, sealed, is_whole)
 
     def changes(self, last: Commit) -> Iterator[Change]:
         """All, up to those of a commit that `survey` found."""

@@ -23,11 +23,12 @@ from steerdex.store.ledger import Ledger, Survey
 from steerdex.store.rows import Commit
 from steerdex.store.salvage import salvage
 from steerdex.store.settings import FORMAT_VERSION
-from steerdex.store.soundness import verify_catalog, verify_ledger
+from steerdex.store.soundness import is_of_another_index, verify_catalog, verify_ledger
 from steerdex.store.strays import set_aside
 
 _DAMAGED_NAME = "catalog.damaged"  # a catalog that was only salvaged is kept, for other tools
 _REPLAYED_NAME = "replayed.draft"
+_ADVICE = "run `idx update`, and `idx add` for any folder that `idx status` lacks"
 
 
 def restore(folder: Path) -> list[str]:
@@ -74,22 +75,26 @@ def _is_version_damaged(catalog: Catalog, ledger: Ledger) -> bool:
 
 def _rebuild(folder: Path, ledger: Ledger, survey: Survey) -> list[str]:
     """The ledger stays until the new catalog is in place, and that has a later serial."""
-    last, own = next(reversed(survey.ends), None), _commit_of(folder)
+    last, own = next(reversed(survey.ends), None), _commit_of(folder, survey)
     known = max(survey.sealed, own.serial if own else 0)
     sources = [folder / CATALOG_NAME]
     try:
         if last:
             refuse_newer(folder, last.version)
             is_true = _replay(folder, ledger, last)
-            if is_true and last.serial >= known:
+            # A catalog that cannot tell its serial may know more than a damaged ledger.
+            is_doubtful = not (survey.is_whole or own)
+            is_latest = last.serial >= known and not (is_doubtful and sources[0].exists())
+            if is_true and is_latest:
                 with Catalog(folder, name=CATALOG_DRAFT) as replayed:
                     names, lacks_files = replayed.file_names(), _missing_files(replayed)
                 if not (lacks_files and _is_whole(folder)):  # or the data was put back with it
                     set_aside(folder / DATA_FOLDER, names)
                     install_draft(folder)
-                return []
+                doubt = f"{ledger.path} may lack the last changes; {_ADVICE}"
+                return [doubt] if is_doubtful else []
             os.replace(folder / CATALOG_DRAFT, replayed_path := folder / _REPLAYED_NAME)
-            sources = [replayed_path] if last.serial >= known else [*sources, replayed_path]
+            sources = [replayed_path] if is_latest else [*sources, replayed_path]
         with drafted(folder) as connection:
             files = salvage(folder, connection, sources)
             vouch_for(folder, connection, known + 1)
@@ -100,10 +105,7 @@ def _rebuild(folder: Path, ledger: Ledger, survey: Survey) -> list[str]:
     finally:
         drop_draft(folder)
         (folder / _REPLAYED_NAME).unlink(missing_ok=True)
-    return [
-        f"{ledger.path} could not replace it, and {files:,} of its paths were saved; "
-        "run `idx update`, and `idx add` for any folder that `idx status` lacks"
-    ]
+    return [f"{ledger.path} could not replace it, and {files:,} of its paths were saved; {_ADVICE}"]
 
 
 def _replay(folder: Path, ledger: Ledger, last: Commit) -> bool:
@@ -133,9 +135,9 @@ def _replay(folder: Path, ledger: Ledger, last: Commit) -> bool:
     return True
 
 
-def _commit_of(folder: Path) -> Commit | None:
+def _commit_of(folder: Path, survey: Survey) -> Commit | None:
     with suppress(DamagedCatalogError, FormatError), Catalog(folder) as catalog:
-        return catalog.commit()
+        return None if is_of_another_index(catalog, survey) else catalog.commit()
     return None
 
 

@@ -1,17 +1,19 @@
 """Save what only a catalog knows, the settings, roots and paths, from one that is damaged."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, update
 
 from steerdex.store import schema
 from steerdex.store.catalog import root_of
 from steerdex.store.changes import root_row
-from steerdex.store.checksums import Row
-from steerdex.store.connections import driver_of, insert_state
+from steerdex.store.checksums import SCHEMA, Row
+from steerdex.store.connections import driver_of, insert_state, migrated
 from steerdex.store.database import NONSENSE, explain
 from steerdex.store.errors import DamagedCatalogError, DamagedIndexError, FormatError
 from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile
@@ -20,9 +22,38 @@ from steerdex.store.rows import FileRow, have_types
 from steerdex.store.settings import Settings
 from steerdex.store.strays import manifest_of, rows_in
 
+_PAGE_SIZE, _PAGE_COUNT = slice(16, 18), slice(28, 32)  # in SQLite's header
+
 
 def salvage(folder: Path, connection: Connection, sources: Sequence[Path]) -> int:
     """Fill an empty catalog, and count its paths. Where sources differ, the first counts."""
+    with TemporaryDirectory() as scratch:
+        sources = [_with_schema(it, Path(scratch, it.name)) for it in sources]
+        return _save(folder, connection, sources)
+
+
+def _with_schema(source: Path, copy: Path) -> Path:
+    """If its first page is lost, a copy with that of a new catalog, whose tables begin alike."""
+    if not source.exists() or any(_readable([source], SCHEMA, "1")):
+        return source
+    with migrated(":memory:", 1) as fresh:
+        as_made = driver_of(fresh).serialize()
+    with closing(sqlite3.connect(":memory:")) as vacuumed:  # which moves them
+        vacuumed.deserialize(as_made)
+        vacuumed.execute("VACUUM")
+        models = as_made, vacuumed.serialize()
+    shutil.copyfile(source, copy)
+    for model in models:
+        page = bytearray(model[: int.from_bytes(model[_PAGE_SIZE])])
+        page[_PAGE_COUNT] = bytes(4)  # SQLite then goes by the file's size
+        with open(copy, "r+b") as file:
+            file.write(page)
+        if any(have_types(FileRow, [it]) for it in _readable([copy], "files", "1", "2", "3")):
+            break
+    return copy
+
+
+def _save(folder: Path, connection: Connection, sources: Sequence[Path]) -> int:
     _save_state(folder, connection, list(_readable(sources, "state", "1")))
     driver, roots, paths = driver_of(connection), dict[int, Root](), set[bytes]()
     for row in _readable(sources, "roots", "1"):

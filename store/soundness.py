@@ -65,15 +65,26 @@ def verify_ledger(catalog: Catalog) -> None:
     ledger = Ledger(catalog.folder)
     with catalog.consistent():
         commit, survey = catalog.commit(), ledger.survey()
-        verify_not_older(catalog, survey)
+        verify_not_replaced(catalog, survey)
     if commit.serial and commit not in survey.ends:
         fault = "is damaged or out of date" if ledger.path.exists() else "is missing"
         raise DamagedIndexError(ledger.path, fault)
 
 
-def verify_not_older(catalog: Catalog, survey: Survey) -> None:
+def verify_not_replaced(catalog: Catalog, survey: Survey) -> None:
     if survey.sealed > catalog.commit().serial:
         raise DamagedCatalogError(catalog.path, "is an older copy than the rest of the index")
+    if is_of_another_index(catalog, survey):
+        raise DamagedCatalogError(catalog.path, "belongs to another index")
+
+
+def is_of_another_index(catalog: Catalog, survey: Survey) -> bool:
+    """Whether it has nothing in common with a whole ledger, or with the data files."""
+    if not survey.is_whole or catalog.commit() in survey.ends:
+        return False
+    data = catalog.folder / DATA_FOLDER
+    named, present = catalog.file_names(), {it.name for it in data.glob("*.h5")}
+    return bool(named and present) and named.isdisjoint(present)
 
 
 def _verify_without_checksums(catalog: Catalog) -> None:

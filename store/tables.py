@@ -28,13 +28,13 @@ class Tables(Database):
             query = f"SELECT type, name, tbl_name, sql FROM {SCHEMA} WHERE name NOT GLOB 'sqlite_*'"
         with self._reading():
             # `yield from` would close the cursor later, when the connection may be gone.
-            for row in self._connection.execute(query):  # noqa: UP028
+            for row in self._execute(query):  # noqa: UP028
                 yield row
 
     def state_row(self) -> dict[str, Any]:
         """As it is, unverified."""
         with self._turn, self._reading(), self.parsing():
-            cursor = self._connection.execute(f"SELECT * FROM {STATE}")
+            cursor = self._execute(f"SELECT * FROM {STATE}")
             [row] = cursor.fetchall()
             return {name: value for (name, *_), value in zip(cursor.description, row, strict=True)}
 
@@ -68,6 +68,14 @@ class Tables(Database):
         [(verdict,)] = self._all("PRAGMA integrity_check(1)")
         if verdict != "ok":
             raise damaged(self.folder, verdict)
+        # Recent versions of SQLite pass an empty index that they then cannot read.
+        with self.parsing():
+            for kind, name, table, definition in list(self.rows(SCHEMA)):
+                if kind == "index":
+                    condition = definition.partition(" WHERE ")[2] or "1"
+                    self._all(
+                        f'SELECT 1 FROM "{table}" INDEXED BY "{name}" WHERE {condition} LIMIT 1'
+                    )
 
     def fingerprint(self) -> bytes:
         """Eight bytes that change with the file. For the writer, between transactions."""
@@ -82,7 +90,7 @@ class Tables(Database):
         with self._turn:
             self._all("PRAGMA busy_timeout=0")
             try:
-                self._connection.execute("BEGIN").execute(f"DELETE FROM {STATE} WHERE 0")
+                self._execute("BEGIN").execute(f"DELETE FROM {STATE} WHERE 0")
             except sqlite3.Error as error:
                 # Only then is it safe: closing the file drops all of this process's locks on it.
                 if error.sqlite_errorcode == sqlite3.SQLITE_READONLY:

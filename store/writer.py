@@ -10,36 +10,28 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from steerdex.store import schema
 from steerdex.store.catalog import Catalog
 from steerdex.store.changes import Changes
-from steerdex.store.connections import (
-    CATALOG_DRAFT,
-    connect,
-    drafted,
-    insert_state,
-    install_draft,
-    migrated,
-    vouch_for,
-)
+from steerdex.store.connections import connect
+from steerdex.store.creation import create_catalog, prepare_folder, upgrade_catalog
 from steerdex.store.database import CATALOG_NAME, explain, is_index
+from steerdex.store.detour import detour_from, detoured, end_detours
 from steerdex.store.diagnosis import diagnosing
-from steerdex.store.errors import DamagedCatalogError, FormatError, UsageError, storage_error
+from steerdex.store.errors import DamagedCatalogError, FormatError, storage_error
 from steerdex.store.files import DATA_FOLDER, is_data_file
 from steerdex.store.ledger import Ledger, Seal
-from steerdex.store.locking import HOLDER_NAME, LOCK_NAME, locked
+from steerdex.store.locking import locked
 from steerdex.store.reserve import keep_reserve, release_reserve
 from steerdex.store.restoring import restore
 from steerdex.store.settings import FORMAT_VERSION, Settings
 from steerdex.store.snapshot import Snapshot
-from steerdex.store.soundness import verify_catalog, verify_not_older, verify_small_tables
+from steerdex.store.soundness import verify_catalog, verify_not_replaced, verify_small_tables
 from steerdex.store.strays import set_aside
 from steerdex.store.tracking import Tracker
 
-_OWN_NAMES = {DATA_FOLDER, LOCK_NAME, HOLDER_NAME, CATALOG_DRAFT, f"{CATALOG_DRAFT}-journal"}
 _LONGEST_LEDGER = 2  # times the catalog's size. A new one is shorter than the catalog.
 
 
@@ -91,7 +83,7 @@ class Writer:
         seal, commit = self._ledger.last_seal(), self.catalog.commit()
         if seal and seal.commit == commit:
             return
-        verify_not_older(self.catalog, survey := self._ledger.survey())
+        verify_not_replaced(self.catalog, survey := self._ledger.survey())
         if commit in survey.ends:
             self._ledger.cut_back(survey.ends[commit])
             self._ledger.seal(self._seal())
@@ -115,11 +107,23 @@ class Writer:
         self._snapshot = None
         self._settle_ledger()  # or it might name them
         named, present = self.catalog.file_names(), set(os.listdir(self.data))
-        # While a file is missing, it may be the catalog that is wrong.
-        for name in filter(is_data_file, present - named) if named <= present else ():
+        if not named <= present:  # it may be the catalog that is wrong
+            return
+        for name in filter(is_data_file, present - named - {it.name for it in detoured(self.data)}):
             # Windows keeps a file that a reader has mapped. The next writer tries again.
             with suppress(OSError):
                 os.unlink(self.data / name)
+        end_detours(self.data, named)
+
+    @contextmanager
+    def detour(self) -> Iterator[None]:
+        """Publish on another disk. The next sweep that has room brings those files here."""
+        own = self.data
+        try:
+            with detour_from(own) as self.data:
+                yield
+        finally:
+            self.data = own
 
     def vacuum(self) -> None:
         """Shrink the catalog, if enough of it is free to be worth locking readers out."""
@@ -147,8 +151,9 @@ class Writer:
             verify_small_tables(self.catalog)
         else:  # something else has changed the file, or a writer has crashed
             self.verify()
-            if seal.commit.serial and not self._ledger.path.exists():
-                set_aside(self.data, self.catalog.file_names())  # the catalog may be an older copy
+            if seal.commit.serial and seal.commit not in (survey := self._ledger.survey()).ends:
+                verify_not_replaced(self.catalog, survey)
+                set_aside(self.data, self.catalog.file_names())  # it may still be another copy
             self._settle_ledger()
             self._ledger.seal(seal)
         self._ledger.drop_draft()
@@ -200,10 +205,10 @@ def writing(
         with Catalog(folder) as catalog:
             catalog.state()  # refuse a missing or newer index before touching it
     with explaining(folder), ExitStack() as stack:
-        _prepare(folder)
+        prepare_folder(folder)
         stack.enter_context(locked(folder, wait))
         if create and not is_index(folder):
-            _create(folder, create)
+            create_catalog(folder, create)
         elif must_be_new:
             raise FormatError(f"{folder} is an index already; delete it, or use another --index")
         if use_reserve:
@@ -211,7 +216,7 @@ def writing(
         restored = restore(folder) if repair else []
         catalog = stack.enter_context(Catalog(folder))
         if catalog.state().format_version < FORMAT_VERSION:
-            _upgrade(catalog)
+            upgrade_catalog(catalog)
         connection = stack.enter_context(connect(folder / CATALOG_NAME, foreign_keys=True))
         writer = Writer(folder, catalog, connection)
         writer.restored = restored
@@ -234,29 +239,3 @@ def explaining(folder: Path) -> Iterator[None]:
     except OSError as error:
         advice = "make room or allow writing there, or choose another place with --index"
         raise storage_error(f"write the index {folder}", error, advice) from error
-
-
-def _prepare(folder: Path) -> None:
-    names = {path.name for path in folder.glob("[!.]*")} - _OWN_NAMES - {"lost+found"}
-    data = next((folder / DATA_FOLDER).glob("[!.]*"), None)
-    # The catalog is looked for last, since another writer may be making it just now.
-    if (names or data) and not is_index(folder):
-        raise UsageError(f"{folder} holds other files; give --index a new or an empty folder")
-    (folder / DATA_FOLDER).mkdir(parents=True, exist_ok=True)
-
-
-def _create(folder: Path, settings: Settings) -> None:
-    with drafted(folder) as connection:
-        insert_state(folder, connection, settings)
-        vouch_for(folder, connection)
-    install_draft(folder)
-
-
-def _upgrade(catalog: Catalog) -> None:
-    """In one transaction. Damage must not be given checksums, so it is looked for first."""
-    verify_catalog(catalog)
-    verify_not_older(catalog, Ledger(catalog.folder).survey())
-    serial = catalog.commit().serial
-    with migrated(catalog.path) as connection:
-        connection.execute(update(schema.state).values(format_version=FORMAT_VERSION))
-        vouch_for(catalog.folder, connection, serial)

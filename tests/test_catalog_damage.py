@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -217,6 +218,45 @@ def test_a_ledger_that_is_cut_short_gives_what_it_has_and_the_segments_the_rest(
         assert names(index) == expected and index.update().added == 1
 
 
+def test_a_ledger_that_is_cut_short_does_not_displace_the_rows_of_a_damaged_catalog(index):
+    expected, length = names(index), LEDGER.stat().st_size
+    alter("UPDATE state SET decoders = 'x'")
+    os.truncate(LEDGER, length // 2 | 1)
+    index.check(repair=True)
+    assert set(names(index)) >= set(expected) and len(index.status().roots) == 3
+    assert Path(".idx/catalog.damaged").exists()
+
+
+@pytest.mark.parametrize("is_vacuumed", [False, True])
+def test_format_1_keeps_its_paths_without_its_first_page(old, is_vacuumed):
+    if is_vacuumed:
+        alter("VACUUM")
+    expected = names(old), old.status().roots
+    with open(CATALOG, "r+b") as file:
+        file.write(bytes(PAGE))
+    with no_decoding():
+        old.check(repair=True)
+    assert (names(old), old.status().roots) == expected
+
+
+@pytest.mark.parametrize("has_pictures", [True, False])
+def test_the_catalog_of_another_index_costs_no_record(has_pictures):
+    index, other = indexed(fill("p", [0, 1])), indexed(fill("q", [2]), at="other")
+    for _ in range(3):  # so that it seems the later one
+        other.remove("q"), other.add("q")
+    if not has_pictures:
+        other.remove("q"), other.compact()
+    expected, files = names(index), data_files()
+    shutil.copy("other/catalog.sqlite", CATALOG)
+    with pytest.raises(DamagedIndexError, match="another index"):
+        index.update()
+    assert data_files() == files
+    with no_decoding():
+        index.check(repair=True)
+    assert names(index) == expected
+    assert_sound(index)
+
+
 def test_settings_are_not_lost_with_catalog_and_ledger():
     index = Index.init(k=3, levels=1)
     index.add(fill("p", [0]))
@@ -258,6 +298,15 @@ def test_format_1_with_numpy_numbers_opens_and_is_mended_by_a_writer(old):
     with no_decoding():
         Index().check(repair=True)
     assert answers() == expected
+
+
+def test_a_page_of_the_wrong_kind_is_noticed_though_it_is_empty(index):
+    sound, empty_index_leaf = CATALOG.read_bytes(), b"\x0a\0\0\0\0"
+    pages = [at for at in range(0, len(sound), PAGE) if sound.startswith(empty_index_leaf, at)]
+    assert pages
+    for at in pages:
+        CATALOG.write_bytes(sound[:at] + b"\2" + sound[at + 1 :])
+        assert not index.check().ok
 
 
 @pytest.mark.parametrize(
@@ -341,11 +390,14 @@ def test_an_older_catalog_put_back_costs_no_newer_record(index, has_ledger):
     assert names(index) == expected
 
 
-def test_without_a_ledger_a_writer_keeps_the_segments_that_an_older_catalog_lacks(monkeypatch):
+@pytest.mark.parametrize("lose", [os.unlink, partial(os.truncate, length=0)])
+def test_without_a_ledger_a_writer_keeps_the_segments_that_an_older_catalog_lacks(
+    lose, monkeypatch
+):
     monkeypatch.setattr(fitting, "_STALE_SHARE", 1)  # so that the older catalog has all its files
     index, backup = indexed(fill("p", [0])), CATALOG.read_bytes()
     index.add(fill("new", [1]))
-    CATALOG.write_bytes(backup), LEDGER.unlink()
+    CATALOG.write_bytes(backup), lose(LEDGER)
     index.update()
     assert not index.check().ok
     with no_decoding():

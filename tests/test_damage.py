@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from systems import needs_links
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -12,7 +13,6 @@ from writing_support import (
     fill,
     hits,
     indexed,
-    posix_only,
     settle,
     watching_reads,
 )
@@ -195,7 +195,7 @@ def test_check_finds_a_wrong_tree_under_a_right_checksum(index):
     assert_sound(index)
 
 
-@posix_only
+@needs_links
 def test_a_file_that_cannot_be_opened_is_not_taken_for_damaged(index):
     path = file_of(index, "segment")
     os.rename(path, "aside")
