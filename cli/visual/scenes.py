@@ -39,7 +39,8 @@ def marked_scenes(index: Index, answer: Answer, region: Box | None) -> Iterator[
             if region and path == answer.query and (stored.page or 1) == 1:
                 _mark(picture, size, region, "query", _REGION)
             page = f", page {stored.page}" if stored.page else ""
-            yield MarkedScene(picture, f"{path.name}{page}: like {answer.query.name}")
+            query = "" if path == answer.query else f", like {answer.query.name}"
+            yield MarkedScene(picture, f"Places in {path.name}{page}{query}")
 
 
 def _mark(picture: Image.Image, size: tuple[int, int], box: Box, text: str, color: str) -> None:
