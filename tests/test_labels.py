@@ -11,6 +11,9 @@ from pictures import collection, resaved, save, texture
 from PIL import Image
 
 from steerdex import Index, PictureError, Stored, UsageError
+from steerdex.analysis.kinds.points import Points
+from steerdex.analysis.kinds.votes import VOTERS, Jury
+from steerdex.store.records import GRAIN_LENGTH, ZOOMS
 
 
 @pytest.fixture
@@ -149,6 +152,31 @@ def test_audit_finds_wrong_labels_and_spares_rare_classes(filed):
     suspects = index.audit(top)
     assert {it.path: it.suggested for it in suspects} == wrong
     assert all(it.label == it.path.parent.name and it.confidence > 0.5 for it in suspects)
+
+
+def test_two_misfiled_pictures_that_are_each_others_nearest_do_not_hide_each_other(filed):
+    index, top = filed
+    wrong = {top / "kind0/x.png", top / "kind1/x.png"}
+    for path, gain in zip(sorted(wrong), (1, 0.95), strict=True):
+        save(path, (texture(4, 9) * gain).astype(np.uint8))
+    assert {it.path: it.suggested for it in index.audit(top)} == dict.fromkeys(wrong, "kind4")
+
+
+def test_a_far_picture_is_known_only_if_no_other_class_is_as_near():
+    def on_circle(*degrees):
+        turned = np.radians(degrees)[:, None]
+        signatures = np.zeros((len(degrees), 128), np.int8)
+        signatures[:, :2] = np.hstack([np.cos(turned), np.sin(turned)]) * 127
+        zooms, yes = (
+            np.zeros((len(degrees), ZOOMS, GRAIN_LENGTH), np.int8),
+            np.ones(len(degrees), bool),
+        )
+        return Points(signatures, signatures, np.ones_like(signatures), zooms, ~yes, yes)
+
+    examples = on_circle(*range(20), *range(59, 79))
+    jury = Jury(examples, np.repeat([0, 1], 20))
+    near = on_circle(-20, 39).neighbours_among(examples, VOTERS, jury.share)
+    assert (jury.judge(near, np.full(2, -1)).margins >= 0).tolist() == [True, False]
 
 
 def test_one_picture_under_two_labels_is_reported_though_no_neighbour_can_decide():

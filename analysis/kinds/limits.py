@@ -10,10 +10,13 @@ _BLIND_RANGE = CLOSE - 0.3, CLOSE + 0.3  # for a limit that no member has a part
 _MOST_ROOM, _MANY_CLASSES = 0.4, 40  # past CLOSE. A few classes say little about the room.
 _SLACK = 0.05  # a new picture lies a little farther than a labelled one, which the fit has seen
 
-_WIDTH_WEIGHT = 0.5  # a class's limit grows by this much of the mean gap between its members
-_MEMBERS_KEPT = 0.95, 0.99  # the lower share where the classes overlap
-_FEWEST_STRANGERS, _MOST_STRANGERS = 0.07, 0.35  # the shares that a limit aims to let in
-_FEW_MEMBERS = 6  # with fewer, a class's limit leans on the blind one
+# A class's limits grow by this much of the mean gap between its members.
+_WIDTH_WEIGHT, _ROOM_WIDTH_WEIGHT, _MOST_ROOM_WIDTH_WEIGHT = 0.5, 0.25, 0.15
+_FEWEST_MEMBERS, _MOST_MEMBERS = 0.95, 0.99  # the shares that a limit aims to take in
+_FEWEST_STRANGERS, _MOST_STRANGERS = 0.07, 0.35  # and to let in, as the other classes show them
+_OVERLAP = 0.3  # past the nearest strangers, since few of those have a clear lead
+_LEADS = 0.2, 0.4  # over the next class, that get the strict limit and the wide one
+_FEW_MEMBERS = 6  # with fewer, a class's limits lean on the blind one
 
 
 class ClassGaps(NamedTuple):
@@ -36,7 +39,13 @@ class Limits(NamedTuple):
     """By class."""
 
     usual: np.ndarray
-    farthest: np.ndarray
+    strict: np.ndarray
+    wide: np.ndarray
+
+    def at(self, classes: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """A stranger is about as far from several classes. An odd member has a lead for its own."""
+        strict, wide = self.strict[classes], self.wide[classes]
+        return strict + np.interp(leads, _LEADS, (0, 1)) * (wide - strict)
 
 
 def learn_limits(count: int, members: ClassGaps, pairs: ClassGaps, strangers: ClassGaps) -> Limits:
@@ -45,24 +54,23 @@ def learn_limits(count: int, members: ClassGaps, pairs: ClassGaps, strangers: Cl
     if len(strangers.gaps):
         blind = np.clip(np.quantile(strangers.gaps, _MOST_STRANGERS), *_BLIND_RANGE)
     if not len(members.gaps):
-        return Limits(np.full(count, blind), np.full(count, blind))
-    bases = _WIDTH_WEIGHT * (pairs if len(pairs.gaps) else members).means(count)
+        return Limits(*np.full((3, count), blind))
+    widths = (pairs if len(pairs.gaps) else members).means(count)
 
-    def taking_in(share: float, some: ClassGaps) -> np.ndarray:
-        return bases + np.quantile(some.gaps - bases[some.classes], share)
+    def taking_in(share: float, some: ClassGaps, weight: float = _WIDTH_WEIGHT) -> np.ndarray:
+        if not len(some.gaps):
+            return np.full(count, np.inf)
+        return weight * widths + np.quantile(some.gaps - weight * widths[some.classes], share)
 
-    def letting_in(share: float) -> np.ndarray:
-        return taking_in(share, strangers) if len(strangers.gaps) else np.full(count, np.inf)
-
-    fewest, most = (taking_in(it, members) + _SLACK for it in _MEMBERS_KEPT)
-    limits = np.clip(letting_in(_MOST_STRANGERS), fewest, most)
+    strict, most = (taking_in(it, members) + _SLACK for it in (_FEWEST_MEMBERS, _MOST_MEMBERS))
+    limits = np.array([strict, np.clip(taking_in(_MOST_STRANGERS, strangers), strict, most)])
     # A few members do not show how wide a class can be.
     rarity = 1 - np.bincount(members.classes, minlength=count) / _FEW_MEMBERS
     doubt = np.maximum(rarity, _FEW_MEMBERS / (_FEW_MEMBERS + len(members.gaps)))
-    limits += doubt * np.maximum(blind - limits, 0)
-    # Labels that were taken together lie nearer to each other than a new photo will. So a limit
-    # also takes the room that the other classes leave.
-    room = CLOSE + _MOST_ROOM * min(1, count / _MANY_CLASSES)
-    return Limits(
-        members.means(count), np.maximum(limits, np.minimum(letting_in(_FEWEST_STRANGERS), room))
-    )
+    strict, wide = limits + doubt * np.maximum(blind - limits, 0)
+    # Labels that were taken together lie nearer to each other than a new photo will. So the wide
+    # limit also takes the room that the other classes leave.
+    room = taking_in(_FEWEST_STRANGERS, strangers, _ROOM_WIDTH_WEIGHT) + _OVERLAP
+    most_room = CLOSE + _MOST_ROOM * min(1, count / _MANY_CLASSES)
+    room = np.minimum(room, most_room + _MOST_ROOM_WIDTH_WEIGHT * (widths - widths.mean()))
+    return Limits(members.means(count), strict, np.maximum(wide, room))

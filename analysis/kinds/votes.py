@@ -67,17 +67,20 @@ class Jury:
 
     def judge(self, near: Neighbours, left_out: np.ndarray) -> Verdicts:
         """`left_out` is the class of a query's own file, or -1. That file is not among `near`."""
-        voted, scores, totals = self._votes(near, left_out)
+        voted, scores, counts = self._votes(near, left_out)
         best = scores.argmax(axis=1)[:, None]
         winners = np.take_along_axis(voted, best, axis=1)[:, 0]
         sizes = self._sizes[winners] - (winners == left_out)
-        margins = self._limits.farthest[winners] - self._gaps_to(near, winners, sizes)
-        return Verdicts(winners, scores.max(axis=1) / totals, margins)
+        gaps = self._gaps_to(near, winners, sizes)
+        is_rival = (voted != winners[:, None]) & (self._trust[near.positions] > 0.5)
+        leads = np.where(is_rival, near.gaps, np.inf).min(axis=1) - np.nan_to_num(gaps)
+        margins = self._limits.at(winners, leads) - gaps
+        return Verdicts(winners, _shares(scores, counts).max(axis=1), margins)
 
     def _votes(
         self, near: Neighbours, left_out: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each neighbour's class and that class's score, and the sum over the classes."""
+        """Each neighbour's class that class's score, and how many neighbours are of it."""
         voted, is_there = self._classes[near.positions], np.isfinite(near.gaps)
         behind = near.gaps - np.where(is_there, near.gaps, 0)[:, :1]
         weights = _RANK_WEIGHTS[: voted.shape[1]] * np.exp(-behind / _FADING)
@@ -86,12 +89,15 @@ class Jury:
         # A class is measured against all that it could get, so a rare one can win.
         sizes = self._sizes[voted] - (voted == left_out[:, None])
         scores = (votes / np.cumsum(_RANK_WEIGHTS)[sizes.clip(1, VOTERS) - 1]) ** _SHARPNESS
-        return voted, scores, np.maximum((scores / are_mates.sum(axis=2)).sum(axis=1), 1e-12)
+        scores *= is_there
+        return voted, scores, (are_mates & is_there[:, None]).sum(axis=2)
 
     def _contest(self, near: Neighbours) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each point's own class's share of the vote, its strongest rival, and that one's share."""
-        voted, scores, totals = self._votes(near, self._classes)
-        is_own, shares = voted == self._classes[:, None], scores / totals[:, None]
+        voted, scores, counts = self._votes(near, self._classes)
+        is_own = voted == self._classes[:, None]
+        # A lone voter may be misfiled itself, so it neither accuses nor splits the rival's vote.
+        shares = _shares(scores * (is_own | (counts > 1)), counts)
         theirs = np.where(is_own, 0, shares)
         rivals = np.take_along_axis(voted, theirs.argmax(axis=1)[:, None], axis=1)[:, 0]
         return np.where(is_own, shares, 0).max(axis=1), rivals, theirs.max(axis=1)
@@ -138,13 +144,12 @@ class Jury:
         # A rare class loses every vote, so its picture must look like a typical one of the rival.
         mates = np.bincount(self._classes, is_sound)[self._classes] - is_sound
         leniency = np.minimum(mates / _COHERENT, 1)
-        usual, farthest = (it[rivals] for it in self._limits)
-        limits = usual + leniency * (farthest + _AUDIT_ROOM - usual)
+        usual, wide = self._limits.usual[rivals], self._limits.wide[rivals]
+        limits = usual + leniency * (wide + _AUDIT_ROOM - usual)
         margins = limits - self._gaps_to(near, rivals, self._sizes[rivals])
-        voters = (self._classes[near.positions] == rivals[:, None]) & np.isfinite(near.gaps)
         # Where two classes overlap, the larger gets more votes by its size alone.
         outnumbered = np.maximum(self._sizes[rivals] / self._sizes[self._classes], 1)
-        shares = (voters.sum(axis=1) > 1) * theirs / (1 + _LABEL_ODDS * outnumbered * own)
+        shares = theirs / (1 + _LABEL_ODDS * outnumbered * own)
         return Verdicts(rivals, shares, margins).confidences
 
     def _settle_copies(self, support: np.ndarray) -> None:
@@ -157,6 +162,12 @@ class Jury:
         losers, keepers = losers[is_open], keepers[is_open]
         self.suggested[losers] = self._classes[keepers]
         self.doubts[losers] = 0.5 + (support[keepers] - support[losers]) / 2
+
+
+def _shares(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Of each row's vote. A class's score is listed as often as `counts` says."""
+    totals = (scores / np.maximum(counts, 1)).sum(axis=1, keepdims=True)
+    return scores / np.maximum(totals, 1e-12)
 
 
 def _classmates(classes: np.ndarray) -> np.ndarray:
