@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +11,7 @@ from steerdex.collection.access import Access
 from steerdex.collection.listing import files_and_rows
 from steerdex.collection.reports import Progress, Skipped
 from steerdex.collection.search.queries import describe
-from steerdex.native.threads import core_count
+from steerdex.native.threads import stream
 from steerdex.query.context import Search
 from steerdex.query.options import Options
 from steerdex.query.ranking import rank
@@ -73,12 +72,8 @@ def spread(items: np.ndarray, count: int) -> np.ndarray:
 def ask_each(
     ask: Callable[[int], Result], queries: np.ndarray, progress: Progress | None
 ) -> Iterator[Result]:
-    """The answers in order, from every core. A search uses `in_parallel`, so this cannot."""
-    pool = ThreadPoolExecutor(core_count())
-    try:
-        for done, answer in enumerate(pool.map(ask, queries.tolist()), 1):
-            if progress:
-                progress(done, len(queries))
-            yield answer
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """The answers in order, from every core."""
+    for done, answer in enumerate(stream(ask, queries.tolist()), 1):
+        if progress:
+            progress(done, len(queries))
+        yield answer

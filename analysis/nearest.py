@@ -151,10 +151,8 @@ class _Found:
             good = np.flatnonzero(
                 (cosines > self.floors[some, None]) | (cosines > self.floors[members])
             )
-            values, pair = (
-                cosines.ravel()[good],
-                (some[good // len(members)], members[good % len(members)]),
-            )
+            values = cosines.ravel()[good]
+            pair = some[good // len(members)], members[good % len(members)]
             for taker, offer in (pair, pair[::-1]):
                 is_better = values > self.floors[taker]
                 self._offers.append((taker[is_better], offer[is_better], values[is_better]))

@@ -9,11 +9,13 @@ import pytest
 from pictures import save, scene, texture
 from PIL import Image
 
-from steerdex import PictureError, Skipped, UsageError
+from steerdex import Index, PictureError, Skipped, UsageError
 from steerdex.analysis.defects import good as good_module
 from steerdex.analysis.defects.inspector import Inspector
+from steerdex.analysis.defects.relatives import relatives_of
 from steerdex.analysis.defects.thresholds import threshold_of
 from steerdex.cli.visual.heatmaps import Heatmaps, draw_heat
+from steerdex.indexer.cells import cell_grids
 
 SIZE = 160, 128
 X, Y = 110, 40  # of every defect's centre
@@ -148,6 +150,30 @@ def test_copies_and_retakes_among_the_good_do_not_lower_the_threshold():
     assert sum(it.unusual for it in new) <= 2
 
 
+def test_overlapping_cuts_among_the_good_do_not_lower_the_threshold():
+    random, strip = np.random.default_rng(0), frame(0, (256, 96))
+    inspector = Inspector([strip[:, x : x + 96] for x in random.permutation(range(0, 160, 4))])
+    new = [frame(it, (256, 96))[:, 80:176] for it in range(50, 70)]
+    assert sum(it.unusual for it in inspector.judge_all(new)) <= 2
+    assert is_found(inspector.judge(marked(new[0], at=(60, 40))), (60, 40))
+
+
+def test_a_frame_is_tried_against_others_of_its_print_but_not_against_its_own_surface():
+    random = np.random.default_rng(0)
+
+    def relatives(pictures):
+        noisy = ((it + random.normal(0, 2, it.shape)).clip(0, 255) for it in pictures)
+        return relatives_of([cell_grids(it.astype(np.uint8), it.shape[:2], 3) for it in noisy])
+
+    shifts = random.integers(0, 8, (16, 2))
+    prints = [np.roll(scene(at % 2, SIZE), it, (0, 1)) for at, it in enumerate(shifts)]
+    assert relatives(prints).sum(axis=1).max() <= 3
+    starts, strip = 24 * random.permutation(16), frame(0, (520, 128))
+    found, apart = relatives(strip[:, x : x + 160] for x in starts), abs(starts - starts[:, None])
+    assert found[apart <= 48].all()
+    assert not found[apart >= 160].any()
+
+
 def test_bad_frames_among_the_good_are_named_and_hide_nothing():
     for it in range(20):
         save(f"good/{it}.png", marked(frame(it)) if it in (3, 11) else frame(it))
@@ -219,8 +245,25 @@ def test_heat_maps_replace_only_earlier_ones(inspector):
     assert users.read_bytes() == before
 
 
-@pytest.mark.parametrize("folder", ["good", "good/heat", "file.png"])
+@pytest.mark.parametrize("folder", ["good", "good/heat", "file.png", "file.png/heat"])
 def test_heat_maps_go_neither_among_the_good_frames_nor_into_a_file(folder):
     save("file.png", frame(0))
     with pytest.raises(UsageError, match="cannot write heat maps"):
         Heatmaps(folder, "good")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".webp"])
+def test_earlier_sheets_and_heat_maps_are_no_frames_and_no_examples(idx, suffix):
+    for it in range(3):
+        save(f"sorted/good/{it}.png", frame(it))
+    save("in/new.png", frame(50))
+    judge = "outliers", "in", "--good", "sorted/good", "--json"
+    first = idx(*judge, "--heatmaps", "in/heat", "--sheet", f"sorted/good/sheet{suffix}").json
+    assert idx(*judge).json == first
+    [answer] = Index().classify("in", "sorted")
+    assert sorted(it.path.name for it in answer.nearest) == ["0.png", "1.png", "2.png"]
+
+
+def test_a_refused_run_makes_no_folder_for_heat_maps(idx):
+    idx("outliers", save("a.png", frame(0)), "--good", "absent", "--heatmaps", "heat", status=2)
+    assert not Path("heat").exists()

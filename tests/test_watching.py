@@ -13,6 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from patience import PATIENCE_SECONDS
+from systems import needs_links, needs_signals, not_on_windows
 from writing_support import (
     assert_sound,
     cheap_fit,  # noqa: F401
@@ -23,7 +25,6 @@ from writing_support import (
     names,
     no_decoding,
     paint,
-    posix_only,
     small_drive,
 )
 
@@ -31,7 +32,6 @@ from steerdex import Index
 from steerdex.collection.ingest import arrivals, scan, watch
 from steerdex.collection.roots import events, walk
 
-GIVE_UP_SECONDS = 120
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="is about Linux")
 
 
@@ -39,6 +39,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="is about Linux"
 def _hurried(monkeypatch):
     for module in (arrivals, watch):
         monkeypatch.setattr(module, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(arrivals, "_OPEN_SECONDS", PATIENCE_SECONDS)
     monkeypatch.setattr(watch, "_SURVEY_SECONDS", 0.05)
     monkeypatch.setattr(watch, "_POLL_SECONDS", 0.05)
     monkeypatch.setattr(events, "_WAIT_MS", 20)
@@ -48,7 +49,7 @@ def _hurried(monkeypatch):
 def watching(index):
     """Yields `until(files)`, which runs rounds until the index lists them, and gives their sum."""
     stop = threading.Event()
-    timer = threading.Timer(GIVE_UP_SECONDS, stop.set)
+    timer = threading.Timer(PATIENCE_SECONDS, stop.set)
 
     def until(files=None, condition=lambda report: True):
         total = Counter()
@@ -148,7 +149,7 @@ def test_a_drive_that_is_mounted_in_a_root_is_taken_in_and_kept():
         until(["p/0.png", "p/2.png", "p/drive/1.png"])
 
 
-@posix_only
+@not_on_windows("cannot rename a folder whose files are open")
 def test_an_index_that_is_unplugged_with_its_pictures_is_waited_for(monkeypatch):
     fill("p", [0])
     is_index = watch.is_index
@@ -164,7 +165,7 @@ def test_an_index_that_is_unplugged_with_its_pictures_is_waited_for(monkeypatch)
         until(["p/0.png", "p/1.png"])
 
 
-@posix_only
+@needs_links
 def test_a_picture_is_listed_once_however_many_links_lead_to_it():
     fill("p/real", [0]), fill("outside", [1])
     for link, target in {"p/a": "real", "p/out": "../outside", "p/all": "/"}.items():
@@ -232,14 +233,14 @@ def test_a_file_is_read_once_it_has_stopped_changing(monkeypatch, clock_ahead):
     assert not gate.must_wait(path, stamp)
 
 
-@posix_only
+@needs_signals
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_the_command_prints_a_line_per_round_and_ends_cleanly(ending):
     fill("p", [0])
     index = indexed("p")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command("update", "--watch", "--json"), **pipes) as process:
-        timer = threading.Timer(GIVE_UP_SECONDS, process.kill)
+        timer = threading.Timer(PATIENCE_SECONDS, process.kill)
         timer.start()
         try:
             assert json.loads(process.stdout.readline())["unchanged"] == 1

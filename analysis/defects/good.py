@@ -11,6 +11,7 @@ import numpy as np
 
 from steerdex.analysis.defects.frames import Bands, Frame, Pixels, path_of, read_or_skip
 from steerdex.analysis.defects.framing import Framing
+from steerdex.collection.drawings import is_drawing
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Skipped
 from steerdex.collection.search.queries import pictures_in
@@ -63,6 +64,8 @@ class GoodFrames:
         return sorted(found.values(), key=lambda it: it.position)
 
     def _pixels(self, at: int) -> Pixels | None:
+        if (path := path_of(self._frames[at])) and is_drawing(path):
+            return None
         found = read_or_skip(self._frames[at], self._bands)
         if isinstance(found, Skipped):
             self._skipped[at] = found

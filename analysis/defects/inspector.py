@@ -92,4 +92,4 @@ class Inspector:
             heats = [self._model.heat(cell_grids(pixels.values, it, levels)) for it in shapes]
             # The right scale suits the whole frame. The lowest peak might only have lost a defect.
             heat = min(heats, key=lambda it: float(it.mean()))
-        return verdict_of(heat / self._threshold, pixels.size, path_of(frame))
+        return verdict_of(heat / self._threshold, pixels.size, path_of(frame), self._bands)

@@ -21,13 +21,16 @@ class Verdict:
     box: Box  # around the oddest place, in the frame's upright pixels
     size: tuple[int, int]  # the frame's width and height
     heat: np.ndarray = field(repr=False, compare=False)  # each place's score, on a coarse grid
+    bands: tuple[int, ...] | None = field(repr=False)  # that the frame was read with
 
 
-def verdict_of(heat: np.ndarray, size: tuple[int, int], path: Path | None) -> Verdict:
+def verdict_of(
+    heat: np.ndarray, size: tuple[int, int], path: Path | None, bands: tuple[int, ...] | None
+) -> Verdict:
     """`heat` has even sides. Half as fine a grid is kept, since there may be many verdicts."""
     score, rows = float(heat.max()), np.maximum(heat[::2], heat[1::2])
     kept = np.maximum(rows[:, ::2], rows[:, 1::2])
-    return Verdict(path, score, score > 1, _box_of(heat, size), size, kept)
+    return Verdict(path, score, score > 1, _box_of(heat, size), size, kept, bands)
 
 
 def _box_of(heat: np.ndarray, size: tuple[int, int]) -> Box:

@@ -15,6 +15,7 @@ from steerdex.analysis.kinds.results import Sample
 from steerdex.analysis.kinds.samples import stored
 from steerdex.analysis.labelled import ask_each
 from steerdex.collection.access import Access
+from steerdex.collection.drawings import is_drawing
 from steerdex.collection.listing import Parts
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Progress, Stored
@@ -56,7 +57,12 @@ def examples_in(access: Access, given: PathLike, progress: Progress | None) -> E
         for path, row in zip(*it.indexed, strict=True)
         if has_label(path)
     ]
-    unknown = [(path, it.bands) for it in holdings for path in it.new if has_label(path)]
+    unknown = [
+        (path, it.bands)
+        for it in holdings
+        for path in it.new
+        if has_label(path) and not is_drawing(path)
+    ]
     new, records = _readable(access, unknown, given, progress)
     named: list[Sample] = []
     points = []
@@ -88,7 +94,7 @@ def _readable(
     readable, records = [], []
     for file, outcome in zip(files, described(access, files, progress), strict=True):
         if isinstance(outcome, str):
-            _logger.warning(outcome)
+            _logger.warning(f"Skipped an example: {outcome}")
         else:
             readable.append(file)
             records.append(outcome)

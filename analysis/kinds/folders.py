@@ -46,17 +46,6 @@ def folder_at(access: Access, given: PathLike) -> Folder:
     return folder
 
 
-def bands_at(access: Access, given: PathLike) -> Bands:
-    """Those of the root that a folder lies in."""
-
-    def read(_: Snapshot, catalog: Catalog) -> Bands:
-        roots = RootMap(current_roots(catalog).values())
-        scopes = roots.covering(roots.canonical(given))
-        return scopes[0].root.rules.bands if scopes else ()
-
-    return access.read(read) if is_index(access.folder) else ()
-
-
 def _read(snapshot: Snapshot, catalog: Catalog, given: PathLike) -> Folder:
     with snapshot.pinned(catalog):
         roots = RootMap(current_roots(catalog).values())

@@ -31,10 +31,8 @@ def oddest(samples: Samples, progress: Progress | None) -> list[Outlier]:
         return []
     firsts, sets = samples.points.distinct()
     scores, near = oddness(samples.points[firsts], progress)
-    shown, rounded = (
-        firsts[near.positions[:, : min(SHOWN, len(firsts) - 1)]],
-        scores.astype(float).round(4),
-    )
+    shown = firsts[near.positions[:, : min(SHOWN, len(firsts) - 1)]]
+    rounded = scores.astype(float).round(4)
     found = []
     for at in np.argsort(-scores[sets], kind="stable").tolist():
         (path, id, _, page, _), score = samples.named[at], float(rounded[sets[at]])

@@ -49,9 +49,7 @@ class Outlier:
     box: Box | None = None  # where a frame differs most from the good ones
     page: int | None = None
     id: str | None = None
-    error: str | None = (
-        None  # why the file could not be read. It then has no score, and is unusual.
-    )
+    error: str | None = None  # why the file could not be read. It is then unusual, with no score.
     nearest: list[Sample] = field(default_factory=list, repr=False)  # in the collection
     verdict: Verdict | None = field(default=None, repr=False)  # of a frame, with its heat
 

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from steerdex.analysis.kinds.points import Points
 from steerdex.analysis.kinds.results import Sample
+from steerdex.collection.drawings import is_drawing
 from steerdex.collection.listing import Parts, parts, scopes_under, tiled_scopes
 from steerdex.collection.paths import PathLike
 from steerdex.collection.search.queries import Query, pictures_in
@@ -45,14 +47,14 @@ def indexed(
 
 
 def expanded(queries: Iterable[Query]) -> list[Query]:
-    """Each folder gives way to its pictures, and each path is made absolute."""
+    """Each folder gives way to its pictures, less our own drawings. Paths are made absolute."""
     found: list[Query] = []
     for query in queries:
         if not isinstance(query, str | os.PathLike):
             found.append(query)
         elif not os.path.isdir(path := os.path.expanduser(query)):
             found.append(Path(os.path.abspath(path)))
-        elif pictures := pictures_in(path):
+        elif pictures := list(filterfalse(is_drawing, pictures_in(path))):
             found += pictures
         else:
             raise SteerdexError(f"{query} holds no pictures; give a picture, or a folder of them")

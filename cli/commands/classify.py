@@ -62,10 +62,6 @@ def _cards(index: Index, answer: Classification, given: Queries) -> Iterator["Ca
     from steerdex.cli.visual.samples import sample_card, with_nearest
 
     assert answer.path
-    caption, source = (
-        (answer.label or _UNKNOWN, f"{answer.confidence:.2f}"),
-        given.source_of(answer.path),
-    )
-    yield from with_nearest(
-        index, sample_card(index, Sample(answer.path, None), *caption, source), answer.nearest
-    )
+    caption = answer.label or _UNKNOWN, f"{answer.confidence:.2f}"
+    first = sample_card(index, Sample(answer.path, None), *caption, given.source_of(answer.path))
+    yield from with_nearest(index, first, answer.nearest)

@@ -1,5 +1,4 @@
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -46,16 +45,16 @@ def run(
     options.check_one_format(as_json, as_csv)
     _check_usage(queries, good, under, heatmaps)
     library, given, contact_sheet, drawer = Index(index), Queries(queries or []), None, None
-    sources: list[Any] = given.sources
     if sheet is not None:
         from steerdex.cli.visual.sheets import Sheet
 
         contact_sheet = Sheet(sheet, library, queries or [])
     if heatmaps is not None and good is not None:
-        drawer = _drawer(library, heatmaps, good)
-        sources = _without_heatmaps(sources, drawer.folder)
+        from steerdex.cli.visual.heatmaps import Heatmaps
+
+        drawer = Heatmaps(heatmaps, good)
     with progress_bar("picture") as progress:
-        found = library.outliers(sources if queries else None, good, under=under, progress=progress)
+        found = library.outliers(given.sources or None, good, under=under, progress=progress)
     found = given.answered(found) if queries else found
     if drawer:  # the files come first, since a pipe's reader may leave early
         _draw(drawer, found, given)
@@ -89,26 +88,6 @@ def _check_usage(
         raise UsageError("--under cannot go with queries; drop one")
     if heatmaps is not None and good is None:
         raise UsageError("--heatmaps needs queries and --good; add them, or use --sheet")
-
-
-def _drawer(index: Index, folder: str, good: str) -> "Heatmaps":
-    from steerdex.analysis.kinds.folders import bands_at
-    from steerdex.cli.visual.heatmaps import Heatmaps
-    from steerdex.collection.access import Access
-
-    return Heatmaps(folder, good, bands_at(Access(index.path), good))
-
-
-def _without_heatmaps(sources: list[Any], folder: Path) -> list[Any]:
-    """An earlier run may have drawn into a folder of queries."""
-    from steerdex.analysis.kinds.samples import expanded
-    from steerdex.cli.visual.sheets import is_sheet
-
-    return [
-        it
-        for it in expanded(sources)
-        if not (isinstance(it, Path) and it.parent == folder and is_sheet(it))
-    ]
 
 
 def _draw(drawer: "Heatmaps", found: list[Outlier], given: Queries) -> None:

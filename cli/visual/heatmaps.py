@@ -8,10 +8,11 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from steerdex import Box, UsageError
-from steerdex.analysis.defects.frames import Bands, Frame, opened
+from steerdex.analysis.defects.frames import Frame, opened
 from steerdex.analysis.defects.verdicts import Verdict
 from steerdex.cli.visual.outlines import corners_of, placed
-from steerdex.cli.visual.sheets import is_sheet, write_sheet
+from steerdex.cli.visual.sheets import write_sheet
+from steerdex.collection.drawings import is_drawing
 from steerdex.indexer.cells import resized
 
 # The tint at each heat, as RGBA. It is the same for all frames, and leaps at the threshold of 1.
@@ -49,10 +50,10 @@ def draw_heat(picture: Image.Image, verdict: Verdict) -> Image.Image:
 class Heatmaps:
     """A folder that is being filled. Making one refuses a folder that must not or cannot be it."""
 
-    def __init__(self, folder: str | Path, good: str | Path, bands: Bands = None) -> None:
-        self.folder, self._bands = Path(os.path.abspath(os.path.expanduser(folder))), bands
+    def __init__(self, folder: str | Path, good: str | Path) -> None:
+        self.folder = Path(os.path.abspath(os.path.expanduser(folder)))
         self._taken: set[str] = set()
-        if problem := self._prepare(Path(good).expanduser()):
+        if problem := self._problem(Path(good).expanduser()):
             raise UsageError(
                 f"cannot write heat maps to {folder}: {problem}; choose another folder"
             )
@@ -62,21 +63,21 @@ class Heatmaps:
         source = verdict.path if frame is None else frame
         if source is None:
             raise UsageError("a verdict without a path needs its frame to be drawn")
-        with opened(source, self._bands, _LONGEST_SIDE // 2) as picture:
+        with opened(source, verdict.bands, _LONGEST_SIDE // 2) as picture:
             image = picture.image.copy()
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        self.folder.mkdir(parents=True, exist_ok=True)
         file = self._free_file(verdict.path.stem if verdict.path else "frame")
         write_sheet(draw_heat(image, verdict), file)
         return file
 
-    def _prepare(self, good: Path) -> str | None:
+    def _problem(self, good: Path) -> str | None:
         if self.folder.resolve().is_relative_to(good.resolve()):
-            return "they would count as good frames next time"
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            return (error.strerror or str(error)).lower()
-        return None if os.access(self.folder, os.W_OK) else "it is read-only"
+            return "it lies among the good frames"
+        nearest = next(it for it in (self.folder, *self.folder.parents) if os.path.lexists(it))
+        if not os.path.isdir(nearest):
+            return f"{nearest} is not a folder"
+        return None if os.access(nearest, os.W_OK) else f"{nearest} is read-only"
 
     def _free_file(self, stem: str) -> Path:
         """One that this run has not written, and that is missing or was drawn by an earlier run."""
@@ -85,6 +86,6 @@ class Heatmaps:
         names = (f"{stem}-heat{f'-{at}' if at > 1 else ''}.png" for at in count(1))
         # Some file systems ignore case.
         files = (self.folder / it for it in names if it.casefold() not in self._taken)
-        file = next(it for it in files if not os.path.lexists(it) or is_sheet(it))
+        file = next(it for it in files if not os.path.lexists(it) or is_drawing(it))
         self._taken.add(file.name.casefold())
         return file

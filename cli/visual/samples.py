@@ -39,10 +39,8 @@ def outlier_cards(
     """A frame with its heat and then without, or a picture and then its nearest."""
     from steerdex.cli.visual.heatmaps import draw_heat
 
-    sample, label = (
-        Sample(path, outlier.id, None, outlier.page),
-        "unusual" if outlier.unusual else "usual",
-    )
+    sample = Sample(path, outlier.id, None, outlier.page)
+    label = "unusual" if outlier.unusual else "usual"
     card = sample_card(index, sample, label, f"{outlier.score:.2f}", source)
     if outlier.verdict and card.picture:
         yield card._replace(picture=draw_heat(card.picture, outlier.verdict))

@@ -16,9 +16,8 @@ from steerdex.cli.visual import captions
 from steerdex.cli.visual.cards import SIDE, Card, paste_centred
 from steerdex.cli.visual.limits import MAX_HITS, MAX_ROWS, MAX_SCENES
 from steerdex.cli.visual.scenes import SCENE_SIDE, MarkedScene
+from steerdex.collection.drawings import SOFTWARE_TAG, SUFFIXES, is_drawing
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
-_SOFTWARE_TAG = "steerdex contact sheet"  # tells an earlier sheet from someone's picture
 _QUALITY = 92  # of JPEG and WebP: small letters stay sharp
 
 # In pixels.
@@ -78,30 +77,22 @@ def checked_target(file: str | Path, index: Index, inputs: Iterable[str] = ()) -
 
 def write_sheet(sheet: Image.Image, file: Path) -> None:
     exif = Image.Exif()
-    exif[ExifTags.Base.Software] = _SOFTWARE_TAG
+    exif[ExifTags.Base.Software] = SOFTWARE_TAG
     with replacing(file) as draft:
         sheet.save(draft, exif=exif, quality=_QUALITY)
 
 
 def _target_problem(file: Path, index: Index, inputs: Iterable[str]) -> str | None:
-    if (problem := place_problem(file, _SUFFIXES)) or not file.exists():
+    if (problem := place_problem(file, SUFFIXES)) or not file.exists():
         return problem
     if any(file.resolve().is_relative_to(Path(it).expanduser().resolve()) for it in inputs):
         return "it is one of the queries; choose another name"
     with suppress(SteerdexError):  # which is how the index says that it has nothing there
         if index.count(under=file):
             return "it is an indexed picture; choose another name"
-    if file.stat().st_size and not is_sheet(file):
+    if file.stat().st_size and not is_drawing(file):
         return "it exists and is not an earlier sheet; delete it, or choose another name"
     return None
-
-
-def is_sheet(file: Path) -> bool:
-    try:
-        with Image.open(file) as image:
-            return image.getexif().get(ExifTags.Base.Software) == _SOFTWARE_TAG
-    except Exception:  # decoders raise every type
-        return False
 
 
 def cell_origin(row: int, column: int) -> tuple[int, int]:
