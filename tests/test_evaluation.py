@@ -129,7 +129,7 @@ def test_a_class_of_one_is_in_every_library_and_never_a_query():
 
 def test_eval_reports_and_plots_retakes_and_leaves_no_index(idx):
     collection("set", kinds=3, samples=4)
-    Path("set/kind2").rename("set/z $\\oops$")
+    Path("set/kind2").rename("set/z ${oops$")  # as a formula, matplotlib would refuse it
     Path("set/kind0/1.png").write_bytes(Path("set/kind0/1.png").read_bytes()[:60])
     options = ["--retakes", "--method", "auto", "--method", "signature"]
     [report] = idx("eval", "set", *options, "--plot", "plot.png", "--json").json

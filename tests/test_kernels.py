@@ -16,7 +16,7 @@ from steerdex.query.kernels import library as query_kernels
 
 
 def test_every_kernel_has_a_test_against_a_reference():
-    tests = "".join(file.read_text() for file in Path(__file__).parent.glob("test_*.py"))
+    tests = "".join(file.read_text("utf-8") for file in Path(__file__).parent.glob("test_*.py"))
     marks = re.findall(r"^@pytest\.mark\.kernel\(([^)]*)\)", tests, re.MULTILINE)
     checked = set(re.findall(r"\w+", " ".join(marks)))
     assert sorted(name for it in libraries() for name in exported(it)) == sorted(checked)
@@ -26,7 +26,7 @@ def test_every_package_of_kernels_is_listed():
     root = Path(native.__file__).parents[1]
     layers = [it.parent for it in root.glob("*/__init__.py")]
     files = [file for layer in layers for file in layer.rglob("*.py")]
-    exporting = {it for it in files if re.search("^@export$", it.read_text(), re.MULTILINE)}
+    exporting = {it for it in files if re.search("^@export$", it.read_text("utf-8"), re.MULTILINE)}
     assert exporting
     assert exporting <= {file for it in libraries() for file in it.sources()}
 
@@ -35,7 +35,7 @@ def test_every_package_of_kernels_is_listed():
 def test_a_change_to_anything_that_kernels_import_compiles_them_again(library):
     sources = library.sources()
     kernels = [it for it in sources if it.parent == sources[0].parent and it.stem != "__init__"]
-    for node in (node for file in kernels for node in ast.walk(ast.parse(file.read_text()))):
+    for node in (node for file in kernels for node in ast.walk(ast.parse(file.read_text("utf-8")))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("steerdex"):
             assert Path(importlib.util.find_spec(node.module).origin) in sources
 

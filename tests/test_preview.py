@@ -5,6 +5,7 @@ import pytest
 from patience import PATIENCE_SECONDS
 from pictures import save, texture
 from serving import scene_and_its_part
+from systems import needs_byte_names
 from terminals import shown_by
 
 TRUE_COLOR = re.compile(r"\x1b\[38;2;(\d+);(\d+);(\d+);48;2;[\d;]+m▀")
@@ -50,6 +51,7 @@ def test_a_terminal_with_graphics_gets_them(on_a_terminal, answers, start):
     assert start in shown and "▀" not in shown
 
 
+@needs_byte_names
 def test_no_color_gets_shades_and_names_stay_text(on_a_terminal):
     shown = on_a_terminal(save("[red]\x07.png", texture(0, 9)), NO_COLOR="1")
     assert re.search("[░▒▓█]", shown) and not re.search(r"\x1b\[[34]8;", shown)
