@@ -11,6 +11,7 @@ from systems import needs_byte_names, needs_sh
 from terminals import shown_by
 
 import steerdex
+from steerdex.cli import main
 from steerdex.cli.app import COMMANDS
 from steerdex.cli.output.formatting import shell_words
 
@@ -133,8 +134,9 @@ def test_bad_input_gets_one_line(idx, query, arguments, status, named):
 
 
 @pytest.mark.parametrize("command", EVERY_COMMAND)
-def test_each_help_has_an_example(idx, command):
-    text = idx(command, "--help").out
+def test_each_help_has_an_example(capsys, command):
+    assert main.run([command, "--help"]) == 0
+    text = capsys.readouterr().out
     assert f"Example: idx {command}" in text
     assert ("The papers' options" in text) == (command in ("init", "search", "compare", "eval"))
 

@@ -24,8 +24,6 @@ from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store import files
 from steerdex.store.records import ENTRIES, SIGNATURE_LENGTH
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
-
 _AXES = np.random.default_rng(0).normal(size=(ENTRIES, SIGNATURE_LENGTH)).astype(np.float16)
 _COUNTS = ("added", "updated", "moved", "unchanged", "missing", "offline", "ignored")
 
