@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from PIL import Image
 from pictures import collection, save, texture
 
 from steerdex import Index
@@ -26,11 +27,12 @@ HOME = b"/collection"  # in place of the folder that it was made in
 
 def main(folder: Path) -> None:
     collection(folder / "pictures", kinds=3, samples=2, size=(64, 64))
-    save(folder / "scenes" / "wide.png", texture(3, size=(128, 64)))
+    more = {"save_all": True, "append_images": [Image.fromarray(texture(4, size=(64, 64)))]}
+    save(folder / "scenes" / "stack.tif", texture(3, size=(128, 64)), **more)
     save(folder / "query.png", texture(1, sample=9, size=(64, 64)))
     index = Index(folder / "index")
     index.add(folder / "pictures")
-    index.add(folder / "scenes", tile=64)
+    index.add(folder / "scenes", tile=64, bands=[3, 2, 1], pages="all")
     hits = {
         method: [
             [hit.path.relative_to(folder).as_posix(), hit.match, hit.box, round(hit.distance, 3)]
