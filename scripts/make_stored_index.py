@@ -13,8 +13,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from PIL import Image
 from pictures import collection, save, texture
+from PIL import Image
 
 from steerdex import Index
 from steerdex.query.options import METHODS
