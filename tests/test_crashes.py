@@ -1,6 +1,7 @@
 """A failure at any step of the write order leaves a sound index that has lost nothing."""
 
 import errno
+import gc
 import os
 import shutil
 import signal
@@ -90,6 +91,8 @@ def test_a_failure_at_each_step_loses_nothing(index, write, failure):
                 assert "\n" not in str(error)
         if len(steps) <= doomed:
             break
+        if os.name == "nt":  # the error's frames keep files mapped, which cannot be deleted there
+            gc.collect()
         assert_sound(index)
         assert ids <= {entry.id for entry in index.list()}
         WRITES[write](index)
