@@ -6,7 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from systems import needs_inodes
+from systems import needs_inodes, not_on_windows
 from writing_support import (
     cheap_fit,  # noqa: F401
     counts,
@@ -72,6 +72,7 @@ def test_every_spelling_of_a_folder_is_one_root(lenient, typed):
     assert index.remove(f"{typed}/sub/1.PNG") == 1
 
 
+@not_on_windows("resolves a path to one spelling, so no root has two")
 def test_roots_that_were_stored_in_two_spellings_become_one(lenient, monkeypatch):
     fill("Pictures", [0, 1])
     settle()
