@@ -18,7 +18,7 @@ from steerdex.collection.roots.relocation import current_roots
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import UsageError
 from steerdex.store.layouts import WHOLE, tile_side
-from steerdex.store.roots import Root, is_within
+from steerdex.store.roots import Root, is_within, nameable
 from steerdex.store.rows import PictureRow
 from steerdex.store.snapshot import Snapshot
 
@@ -125,7 +125,7 @@ def files_and_rows(snapshot: Snapshot, catalog: Catalog) -> tuple[list[Path], np
 def _paths(root: Root, rows: list[PictureRow]) -> list[Path]:
     """Each folder is parsed once, which is most of what a path costs."""
     folders = {it: as_path(root.locate(it)) for it in {row.folder for row in rows}}
-    return [folders[row.folder] / os.fsdecode(row.name) for row in rows]
+    return [folders[row.folder] / os.fsdecode(nameable(row.name)) for row in rows]
 
 
 class Parts(NamedTuple):

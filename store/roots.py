@@ -49,7 +49,17 @@ class Root:
 
 
 def locate(path: bytes, inner: bytes) -> bytes:
-    return os.path.join(path, inner.replace(b"/", os.sep.encode())) if inner else path
+    return os.path.join(path, nameable(inner).replace(b"/", os.sep.encode())) if inner else path
+
+
+def nameable(inner: bytes) -> bytes:
+    """Windows raises at bytes that are not UTF-8, as a name from Linux may have. These it takes."""
+    if os.name == "nt":
+        try:
+            os.fsdecode(inner)
+        except UnicodeDecodeError:
+            return os.fsencode(inner.decode(errors="surrogateescape"))
+    return inner
 
 
 def join(folder: bytes, name: bytes) -> bytes:

@@ -139,6 +139,14 @@ def test_after_any_damage_the_answers_are_the_same_or_check_fails_and_repair_men
     assert_sound(index)
 
 
+def test_a_name_that_is_not_utf8_is_an_absent_file_on_every_system(old):
+    alter("UPDATE files SET name = ? WHERE name = ?", b"caf\xe9.png", b"0.png")
+    assert not any(isinstance(it, Exception) for it in answers())
+    odd = [hit for hit in hits(old, [0])[0] if hit.path.name == "caf\udce9.png"]
+    assert odd and all(hit.offline for hit in odd)
+    assert old.vectors().paths and old.update().moved == len(odd)
+
+
 def test_damage_to_format_1_is_mended_or_changes_no_more_than_a_value(old):
     """It has no checksums, so a wrong letter in a path cannot be told from a right one."""
     sound = CATALOG.read_bytes()
