@@ -72,7 +72,8 @@ class TolerantSignatures:
     def _compare(
         self, known: np.ndarray, signatures: np.ndarray, zooms: np.ndarray
     ) -> TolerantGaps:
-        products = zooms.reshape(-1, GRAIN_LENGTH) @ self._zooms.astype(np.float32).swapaxes(1, 2)
+        # As many small products: one large one would wake BLAS's threads, which then spin.
+        products = zooms @ self._zooms.astype(np.float32).swapaxes(1, 2)[:, None]
         grain = grain_gaps(products.reshape(len(products), -1, ZOOMS**2))
         vectors = _unit_parts(signatures)
         colours = np.einsum(
