@@ -73,7 +73,4 @@ def ask_each(
     ask: Callable[[int], Result], queries: np.ndarray, progress: Progress | None
 ) -> Iterator[Result]:
     """The answers in order, from every core."""
-    for done, answer in enumerate(stream(ask, queries.tolist()), 1):
-        if progress:
-            progress(done, len(queries))
-        yield answer
+    return stream(ask, queries.tolist(), progress)

@@ -3,7 +3,8 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -51,17 +52,33 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     return [results[position] for position in range(len(items))]
 
 
-def stream(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def stream(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    progress: Callable[[int, int], None] | None = None,
+    most_threads: int | None = None,
+) -> Iterator[Result]:
     """`work` on each item, on every core. Results come in order, and few are made in advance."""
-    if len(items) <= 1 or core_count() == 1:
+    threads = min(core_count(), most_threads or core_count())
+    with closing(_results(work, items, threads)) as results:
+        for done, result in enumerate(results, 1):
+            if progress:
+                progress(done, len(items))
+            yield result
+
+
+def _results(
+    work: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Generator[Result, None, None]:
+    if len(items) <= 1 or threads == 1:
         yield from map(work, items)
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(core_count(), "steerdex", setattr, (_local, "is_streaming", True))
+    pool = ThreadPoolExecutor(threads, "steerdex", setattr, (_local, "is_streaming", True))
     try:
         coming = (pool.submit(work, item) for item in items)
-        started = deque(islice(coming, _AHEAD * core_count()))
+        started = deque(islice(coming, _AHEAD * threads))
         while started:
             result = started.popleft().result()
             started.extend(islice(coming, 1))

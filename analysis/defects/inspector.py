@@ -80,10 +80,7 @@ class Inspector:
             found = read_or_skip(frame, self._bands)
             return found if isinstance(found, Skipped) else self._verdict(found, frame)
 
-        for done, outcome in enumerate(stream(judge, frames), 1):
-            if progress:
-                progress(done, len(frames))
-            yield outcome
+        return stream(judge, frames, progress)
 
     def _verdict(self, pixels: Pixels, frame: Frame) -> Verdict:
         heat = self._good_heats.get(pixels.digest())
