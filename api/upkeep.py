@@ -1,5 +1,7 @@
 """The methods of `Index` that look after its files."""
 
+from typing import cast
+
 from steerdex.base import Base
 from steerdex.collection.location import find_index
 from steerdex.collection.paths import PathLike
@@ -19,7 +21,7 @@ class Upkeep(Base):
         """Take in another index with the same settings, and leave that one as it is."""
         from steerdex.collection.upkeep.merge import merge
 
-        source = other.path if isinstance(other, Base) else find_index(other)
+        source = find_index(cast(str, other))
         if source == self.path:
             raise UsageError(f"{source} is this index; name another to merge into it")
         with Catalog(source) as catalog, self._access.writing(catalog.settings) as writer:

@@ -24,11 +24,6 @@ class Candidates:
         return Candidates(self.rows[which], self.keys[which], self.ids[which])
 
     @property
-    def contents(self) -> np.ndarray:
-        """The front of each content hash, as a number that orders like the hash."""
-        return _fronts(self.keys)
-
-    @property
     def are_parts(self) -> np.ndarray:
         """Which are windows or tiles."""
         return (self.keys["box"][:, 2:] != self.keys["size"]).any(axis=1)
@@ -98,4 +93,5 @@ def pages_of(snapshot: Snapshot, rows: np.ndarray) -> np.ndarray:
 
 
 def _fronts(keys: np.ndarray) -> np.ndarray:
+    """The front of each content hash, as a number that orders like the hash."""
     return np.ascontiguousarray(keys["content"][:, :8]).view(">u8")[:, 0].astype(np.uint64)

@@ -21,10 +21,8 @@ def unshared_part(scene: Scene, thumbnail: bytes) -> np.ndarray | None:
     luma = decode_thumbnail(thumbnail)
     blocks = compare_blocks(scene, np.eye(3), 1, luma, scene.stretch, _CORRELATION)
     shared = np.empty(blocks.shape, np.uint8)
-    if (
-        library.mark_shared(blocks, *blocks.shape, luma, *luma.shape, shared)
-        <= _LEAST_SHARED * shared.size
-    ):
+    count = library.mark_shared(blocks, *blocks.shape, luma, *luma.shape, shared)
+    if count <= _LEAST_SHARED * shared.size:
         return None
     top, left, bottom, right = _best_box(shared, blocks < PLAIN)
     if (bottom - top) * (right - left) < _SMALLEST_REST * blocks.size:

@@ -204,10 +204,6 @@ class Catalog(Tables):
         query = "SELECT root_id, sum(pictures) FROM filtered GROUP BY 1"
         return dict(self._all(query)) if self.state().format_version >= 2 else {}
 
-    def shared_contents(self) -> list[bytes]:
-        query = "SELECT content FROM files WHERE content NOT NULL GROUP BY 1 HAVING count(*) > 1"
-        return [content for (content,) in self._all(query)]
-
     def segments(self) -> list[SegmentRow]:
         rows = self._all("SELECT id, row_count, file, signatures FROM segments ORDER BY id")
         with self.parsing():
@@ -253,10 +249,6 @@ class Catalog(Tables):
         """Not windows, which show nothing that their whole picture does not."""
         condition = "WHERE live AND layout != ? ORDER BY content, layout LIMIT ?"
         return self._runs(condition, (CROPS, count))
-
-    def whole_rows(self) -> list[tuple[int, int, int]]:
-        query = f"SELECT {_SPAN} FROM records WHERE live AND layout = ?"
-        return self._all(query, (WHOLE,))
 
     def overlapping_rows(self) -> list[tuple[int, int, int, int]]:
         """The spans of windows, and of whole pictures that have tiles, with a tile's side or 0."""

@@ -40,7 +40,7 @@ def suspected_pairs(
     given = np.array(rows, np.intp)
     # In the order of the contents, the pairs do not depend on how the pictures were added.
     pictures = Candidates(given, snapshot.take(Column.KEYS, given))
-    pictures = pictures.pick(np.argsort(pictures.contents))
+    pictures = pictures.pick(np.argsort(pictures.ids))
     alike = _alike_codes(snapshot.take(Column.CODES, pictures.rows)["code"])
     found = [np.empty((0, 2), np.intp)]
     for crowd in connected(alike.tolist()):
