@@ -5,6 +5,7 @@ and later processes hand the object code that it made straight to LLVM's loader.
 """
 
 import ctypes
+import functools
 import json
 import logging
 import math
@@ -68,10 +69,7 @@ class Library:
             others = [it for it in libraries() if it is not self and not it._load_cached()]
             # Named first, so that a source edited meanwhile is compiled again.
             names = {it: it._cache_name() for it in (self, *others)}
-            _log.warning(
-                "Compiling steerdex's kernels for this processor. "
-                "This happens once, in under a minute."
-            )
+            _announce_compiling()
             codes = compile_together([it._package for it in names])
             for (library, name), code in zip(names.items(), codes, strict=True):
                 library._link(code)
@@ -112,6 +110,13 @@ class Library:
         for name, signature in json.loads(header).items():
             setattr(self, name, _bind(engine, name, Signature(*signature)))
         self._engine = engine
+
+
+@functools.cache  # After a failure, each thread that was waiting tries again.
+def _announce_compiling() -> None:
+    _log.warning(
+        "Compiling steerdex's kernels for this processor. This happens once, in under a minute."
+    )
 
 
 def _loading(process: int) -> threading.Lock:

@@ -79,12 +79,12 @@ def customised(child_code="pass", parent_code="pass"):
     return os.environ | {name: str(Path(it).absolute()) for name, it in folders.items()}
 
 
-def run_tiny_kernel(environment, packages=("first",), kernel=TINY_KERNEL):
+def run_tiny_kernel(environment, packages=("first",), kernel=TINY_KERNEL, program=TINY_PROGRAM):
     for package in packages:
         Path(package).mkdir(exist_ok=True)
         Path(package, "__init__.py").write_text(TINY_LIBRARY)
         Path(package, "doubling.py").write_text(kernel)
-    command = [sys.executable, "-c", TINY_PROGRAM.format(packages=packages)]
+    command = [sys.executable, "-c", program.format(packages=packages)]
     return subprocess.run(
         command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS
     )
@@ -147,6 +147,16 @@ def test_a_failed_compile_is_one_line_and_leaves_nothing(idx, library, child_cod
         assert "Compiling" in notice
         assert cause in problem
     assert cached() == []
+
+
+def test_a_compile_that_is_tried_again_is_announced_once():
+    environment = customised("sys.modules['numba'] = None")
+    twice = TINY_PROGRAM.replace(
+        "print(", "try:\n    library.load()\nexcept Exception:\n    print("
+    )
+    run = run_tiny_kernel(environment, program=twice)
+    assert "During handling" in run.stderr
+    assert run.stderr.count("Compiling") == 1
 
 
 def test_a_system_that_forbids_executable_memory_is_one_line(idx, library):
