@@ -27,7 +27,7 @@ class FilterBank:
 
     sides: np.ndarray
     orientations: int
-    masks: np.ndarray
+    masks: np.ndarray  # each one transposed
     roots: np.ndarray
 
 
@@ -64,7 +64,7 @@ class Pyramid:
             lowest = spectra[:, kept[:, None], kept]
             bands = self.bands[6 * start : 6 * stop].reshape(3, orientations, 2, n, n)
             for turn, mask in enumerate(self.bank.masks[start:stop].reshape(-1, n, n)):
-                band = np.fft.ifft2(lowest * mask, norm="forward")
+                band = np.fft.ifft2(lowest * mask.T, norm="forward")
                 bands[:, turn, 0], bands[:, turn, 1] = band.real, band.imag
             start = stop
 
@@ -108,7 +108,7 @@ def filter_bank(side: int, levels: int, orientations: int) -> FilterBank:
     return FilterBank(
         np.array(sides, np.int32),
         orientations,
-        np.concatenate([mask.ravel() for mask in masks], dtype=np.float32),
+        np.concatenate([mask.swapaxes(1, 2).ravel() for mask in masks], dtype=np.float32),
         roots.astype(np.complex64).view(np.float32),
     )
 

@@ -9,7 +9,7 @@ from steerdex.native.simd import (
     exponent,
     floor,
     fma,
-    gather,
+    gather_pairs,
     load,
     mantissa,
     maximum,
@@ -69,9 +69,9 @@ def interpolate(plane: Floats, height: int, width: int, x: Lanes, y: Lanes) -> L
     x, y = minimum(maximum(x, 0), width - 1.001), minimum(maximum(y, 0), height - 1.001)
     left, top = floor(x), floor(y)
     corner, x, y = fma(top, stride, left), x - left, y - top
-    upper, lower = gather(plane, corner), gather(at(plane, stride), corner)
-    upper = fma(gather(at(plane, 1), corner) - upper, x, upper)
-    lower = fma(gather(at(plane, stride + 1), corner) - lower, x, lower)
+    upper, upper_right = gather_pairs(plane, corner)
+    lower, lower_right = gather_pairs(at(plane, stride), corner)
+    upper, lower = fma(upper_right - upper, x, upper), fma(lower_right - lower, x, lower)
     return fma(lower - upper, y, upper)
 
 

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from steerdex.native import LANES
 
 Lanes = Any
+REACH = 4  # of `load_around`
 
 _I32 = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -198,17 +199,41 @@ def load_rgb(_: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
-def gather(_: Any, pointer: Any, indices: Any) -> Any:
-    """The floats at sixteen indices, which are whole numbers held as floats."""
+def gather_pairs(_: Any, pointer: Any, indices: Any) -> Any:
+    """The floats at sixteen indices, which are whole numbers held as floats, and those after."""
+    both = types.UniTuple(_lanes, 2)
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        places, lanes = builder.fptosi(arguments[1], _INTS), _FLOATS(ir.Undefined)
+        places, words = builder.fptosi(arguments[1], _INTS), _WORDS(ir.Undefined)
         for lane in map(_I32, range(LANES)):
             address = builder.gep(arguments[0], [builder.extract_element(places, lane)])
-            lanes = builder.insert_element(lanes, builder.load(address), lane)
-        return lanes
+            word = builder.load(builder.bitcast(address, _WORDS.element.as_pointer()), align=4)
+            words = builder.insert_element(words, word, lane)
+        floats = builder.bitcast(words, ir.VectorType(ir.FloatType(), 2 * LANES))
+        parts = [_shuffle(builder, floats, floats, range(it, 2 * LANES, 2)) for it in range(2)]
+        return context.make_tuple(builder, both, parts)
 
-    return _lanes(pointer, _lanes), lower
+    return both(pointer, _lanes), lower
+
+
+@intrinsic
+def load_around(_: Any, pointer: Any, index: Any) -> Any:
+    """What `load` gives from REACH floats before `index` to as many after, in three loads."""
+    shifted = types.UniTuple(_lanes, 2 * REACH + 1)
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def vector(offset: int) -> Any:
+            place = builder.add(arguments[1], arguments[1].type(offset))
+            address = _address(builder, context, pointer, arguments[0], place, LANES)
+            return builder.load(address, align=1)
+
+        before, here, after = map(vector, (-LANES, 0, LANES))
+        pairs = [(before, here, it) for it in range(LANES - REACH, LANES)]
+        pairs += [(here, after, it) for it in range(REACH + 1)]
+        parts = [_shuffle(builder, a, b, range(it, it + LANES)) for a, b, it in pairs]
+        return context.make_tuple(builder, shifted, parts)
+
+    return shifted(pointer, types.intp), lower
 
 
 @intrinsic

@@ -84,13 +84,22 @@ def _quadrant_moments(
             for y in range(GRID // 2):
                 running += load(first, corner + y * GRID)
             sums[quadrant * WIDTH + row] = total(running)
-            for column in range(row + 1):
-                second, running = at(maps, column * CELLS), splat(0)
-                for y in range(GRID // 2):
-                    cell = corner + y * GRID
-                    running = fma(load(first, cell), load(second, cell), running)
+    for row in range(0, count, 4):
+        # Four rows share each load of a column. Past the end, the last is merely done again.
+        rows = row, min(row + 1, count - 1), min(row + 2, count - 1), min(row + 3, count - 1)
+        for column in range(rows[3] + 1):
+            for quadrant in range(4):
+                corner = at(maps, quadrant // 2 * (CELLS // 2) + quadrant % 2 * LANES)
+                a = b = c = d = splat(0)
+                for cell in range(0, CELLS // 2, GRID):
+                    other = load(corner, column * CELLS + cell)
+                    a = fma(load(corner, rows[0] * CELLS + cell), other, a)
+                    b = fma(load(corner, rows[1] * CELLS + cell), other, b)
+                    c = fma(load(corner, rows[2] * CELLS + cell), other, c)
+                    d = fma(load(corner, rows[3] * CELLS + cell), other, d)
                 matrix = at(products, quadrant * MATRIX)
-                matrix[row * WIDTH + column] = matrix[column * WIDTH + row] = total(running)
+                for own, running in zip(rows, (a, b, c, d)):  # noqa: B905
+                    matrix[own * WIDTH + column] = matrix[column * WIDTH + own] = total(running)
 
 
 @compiled

@@ -1,13 +1,17 @@
-"""The 2-D Fourier transform of a square held as two planes, real then imaginary.
+"""The 2-D Fourier transform of a square held as two planes, real and imaginary.
 
-Each lane transforms a column of its own, so the butterflies need no shuffles.
+Each lane transforms a column of its own, so the butterflies need no shuffles. The result is left
+transposed, which a transform back undoes.
 """
 
 from steerdex.native import LANES
 from steerdex.native.compiler import Floats, compiled
-from steerdex.native.simd import Lanes, at, fma, load, store, transpose
+from steerdex.native.simd import Lanes, at, fma, load, prefetch, store, transpose
 
 ROW = 2 * LANES  # a row of a strip: its real lanes, then its imaginary ones
+HALF_ROOT = 0.5**0.5
+
+Four = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]  # real, imaginary, real, ...
 
 
 @compiled
@@ -16,69 +20,131 @@ def transform_scratch(side: int) -> int:
 
 
 @compiled
-def transform(square: Floats, side: int, inverse: int, roots: Floats, scratch: Floats) -> None:
-    """Transform in place, without scaling. `side` is a power of two, and at least LANES.
-
-    `roots` holds the cosine and the negated sine of 2πi/side, in pairs.
-    """
-    area = side * side
-    # Swapping the real and imaginary parts turns the forward transform into the inverse.
-    real, imaginary = at(square, inverse * area), at(square, (1 - inverse) * area)
-    turned_imaginary, strips = at(scratch, area), at(scratch, 2 * area)
-    _columns_to_rows(real, imaginary, scratch, turned_imaginary, side, roots, strips)
-    _columns_to_rows(scratch, turned_imaginary, real, imaginary, side, roots, strips)
-
-
-@compiled
-def _columns_to_rows(
+def transform(
     real: Floats,
     imaginary: Floats,
+    mask: Floats,
+    is_masked: bool,
     out_real: Floats,
     out_imaginary: Floats,
     side: int,
     roots: Floats,
-    strips: Floats,
+    scratch: Floats,
 ) -> None:
+    """Without scaling. `side` is a power of two, and at least LANES. `out` may be the input.
+
+    `roots` holds the cosine and the negated sine of 2πi/side, in pairs. Swapping the real and
+    imaginary parts, of the input and of the output, gives the inverse transform.
+    """
+    size = side * ROW
+    turned, strips = scratch, at(scratch, 2 * side * side)
     for column in range(0, side, LANES):
-        strip, other = strips, at(strips, side * ROW)
-        for row in range(side):
-            store(strip, row * ROW, load(real, row * side + column))
-            store(strip, row * ROW + LANES, load(imaginary, row * side + column))
-        stride = 1
-        while stride * 4 <= side:
-            _radix_4(strip, other, side, stride, roots)
-            strip, other, stride = other, strip, stride * 4
-        if stride < side:
-            half = stride * ROW
-            for i in range(0, half, LANES):
-                a, b = load(strip, i), load(strip, i + half)
-                store(strip, i, a + b)
-                store(strip, i + half, a - b)
+        source = at(real, column), at(imaginary, column), side
+        _radix_4(*source, at(mask, column), is_masked, strips, side, 1, roots)
+        done = _middle_passes(strips, side, roots)
+        _last_pass(done, side, done, at(done, LANES), ROW)
         for row in range(0, side, LANES):
-            corner = column * side + row
-            transpose(at(strip, row * ROW), ROW, at(out_real, corner), side)
-            transpose(at(strip, row * ROW + LANES), ROW, at(out_imaginary, corner), side)
+            corner = row * 2 * side + column * ROW
+            for part in (0, LANES):
+                transpose(at(done, row * ROW + part), ROW, at(turned, corner + part), ROW)
+            for line in range(0, LANES * LANES, LANES):  # what the second half will write
+                prefetch(out_real, column * side + row * LANES + line)
+                prefetch(out_imaginary, column * side + row * LANES + line)
+    for column in range(0, side, LANES):
+        strip = at(turned, column // LANES * size)
+        _radix_4(strip, at(strip, LANES), ROW, mask, False, strips, side, 1, roots)
+        done = _middle_passes(strips, side, roots)
+        _last_pass(done, side, at(out_real, column), at(out_imaginary, column), side)
 
 
 @compiled
-def _radix_4(source: Floats, target: Floats, side: int, stride: int, roots: Floats) -> None:
-    """One pass of Stockham's algorithm, which leaves the output in order."""
-    quarter = side // 4 * ROW
-    for group in range(side // 4 // stride):
-        first = group * stride
+def transform_strip(strip: Floats, side: int, roots: Floats, scratch: Floats) -> None:
+    """The 1-D transform of each lane of a strip, in place."""
+    _radix_4(strip, at(strip, LANES), ROW, strip, False, scratch, side, 1, roots)
+    _last_pass(_middle_passes(scratch, side, roots), side, strip, at(strip, LANES), ROW)
+
+
+@compiled
+def _middle_passes(strips: Floats, side: int, roots: Floats) -> Floats:
+    """The passes between the first and the last, from one of two strips to the other."""
+    strip, other, stride = strips, at(strips, side * ROW), 4
+    while stride * 8 < side:
+        _radix_4(strip, at(strip, LANES), ROW, strip, False, other, side, stride, roots)
+        strip, other, stride = other, strip, stride * 4
+    return strip
+
+
+@compiled
+def _radix_4(
+    real: Floats,
+    imaginary: Floats,
+    step: int,
+    mask: Floats,
+    is_masked: bool,
+    target: Floats,
+    side: int,
+    stride: int,
+    roots: Floats,
+) -> None:
+    """One pass of Stockham's algorithm, which leaves the output in order. Rows are `step` apart."""
+    gap, apart = side // 4 * step, stride * ROW
+    for first in range(0, side // 4, stride):
         for offset in range(stride):
-            a = at(source, (first + offset) * ROW)
-            b, c, d = at(a, quarter), at(a, 2 * quarter), at(a, 3 * quarter)
-            ar, ai, br, bi = load(a, 0), load(a, LANES), load(b, 0), load(b, LANES)
-            cr, ci, dr, di = load(c, 0), load(c, LANES), load(d, 0), load(d, LANES)
-            ar, ai, cr, ci = ar + cr, ai + ci, ar - cr, ai - ci
-            br, bi, dr, di = br + dr, bi + di, br - dr, bi - di
-            out, step = at(target, (4 * first + offset) * ROW), stride * ROW
-            store(out, 0, ar + br)
-            store(out, LANES, ai + bi)
-            _store_turned(at(out, step), cr + di, ci - dr, at(roots, 2 * first))
-            _store_turned(at(out, 2 * step), ar - br, ai - bi, at(roots, 4 * first))
-            _store_turned(at(out, 3 * step), cr - di, ci + dr, at(roots, 6 * first))
+            i = (first + offset) * step
+            ar, ai, br, bi, cr, ci, dr, di = _four(at(real, i), at(imaginary, i), gap)
+            if is_masked:
+                a, b = load(mask, i), load(mask, i + gap)
+                c, d = load(mask, i + 2 * gap), load(mask, i + 3 * gap)
+                ar, ai, br, bi = ar * a, ai * a, br * b, bi * b
+                cr, ci, dr, di = cr * c, ci * c, dr * d, di * d
+            ar, ai, br, bi, cr, ci, dr, di = _butterfly((ar, ai, br, bi, cr, ci, dr, di))
+            out = at(target, (4 * first + offset) * ROW)
+            store(out, 0, ar)
+            store(out, LANES, ai)
+            _store_turned(at(out, apart), br, bi, at(roots, 2 * first))
+            _store_turned(at(out, 2 * apart), cr, ci, at(roots, 4 * first))
+            _store_turned(at(out, 3 * apart), dr, di, at(roots, 6 * first))
+
+
+@compiled
+def _last_pass(strip: Floats, side: int, real: Floats, imaginary: Floats, step: int) -> None:
+    """Of radix 4, or of 8 if `side` is no power of 4. It may be done in place."""
+    is_eightfold, gap = side & 0x2AAAAAAA, side // 4 * ROW
+    count = side // (8 if is_eightfold else 4)
+    for row in range(count):
+        source = at(strip, row * ROW)
+        even = _butterfly(_four(source, at(source, LANES), gap))
+        if is_eightfold:
+            source = at(source, gap // 2)
+            ar, ai, br, bi, cr, ci, dr, di = _butterfly(_four(source, at(source, LANES), gap))
+            br, bi = (br + bi) * HALF_ROOT, (bi - br) * HALF_ROOT
+            dr, di = (di - dr) * HALF_ROOT, (dr + di) * -HALF_ROOT
+            odd = ar, ai, br, bi, ci, 0 - cr, dr, di
+            for k in range(4):
+                low, high = (row + k * count) * step, (row + (k + 4) * count) * step
+                store(real, low, even[2 * k] + odd[2 * k])
+                store(imaginary, low, even[2 * k + 1] + odd[2 * k + 1])
+                store(real, high, even[2 * k] - odd[2 * k])
+                store(imaginary, high, even[2 * k + 1] - odd[2 * k + 1])
+        else:
+            for k in range(4):
+                store(real, (row + k * count) * step, even[2 * k])
+                store(imaginary, (row + k * count) * step, even[2 * k + 1])
+
+
+@compiled
+def _four(real: Floats, imaginary: Floats, gap: int) -> Four:
+    a, b = (load(real, 0), load(imaginary, 0)), (load(real, gap), load(imaginary, gap))
+    c = load(real, 2 * gap), load(imaginary, 2 * gap)
+    return a[0], a[1], b[0], b[1], c[0], c[1], load(real, 3 * gap), load(imaginary, 3 * gap)
+
+
+@compiled
+def _butterfly(four: Four) -> Four:
+    ar, ai, br, bi, cr, ci, dr, di = four
+    ar, ai, cr, ci = ar + cr, ai + ci, ar - cr, ai - ci
+    br, bi, dr, di = br + dr, bi + di, br - dr, bi - di
+    return ar + br, ai + bi, cr + di, ci - dr, ar - br, ai - bi, cr - di, ci + dr
 
 
 @compiled

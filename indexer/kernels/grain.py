@@ -18,7 +18,6 @@ from steerdex.native import LANES
 from steerdex.native.arithmetic import add_fours, log, padded
 from steerdex.native.compiler import Floats, Int32s, compiled, export, scratch_sizes
 from steerdex.native.simd import (
-    Lanes,
     at,
     fma,
     least,
@@ -54,7 +53,7 @@ def _row_room(shapes: Int32s) -> int:
 @export
 @scratch_sizes(
     maps=lambda shapes: GRAIN_PLANES * _cell_room(shapes),
-    rows=lambda shapes: (GRAIN_PLANES + RESPONSES) * _row_room(shapes),
+    rows=lambda shapes: (GRAIN_PLANES + CELL * RESPONSES) * _row_room(shapes),
     work=lambda shapes: max(steering_size(shapes[1] + 0), 3 * MATRIX + 2 * WIDTH),
 )
 def describe_grain(
@@ -69,16 +68,17 @@ def describe_grain(
     """Fill GRAIN_ENTRIES numbers for each rung."""
     room, gap = _cell_room(shapes), _row_room(shapes)
     responses = at(rows, GRAIN_PLANES * gap)
+    for i in range(GRAIN_PLANES * gap):  # rows are pooled past their ends
+        rows[i] = 0
     for rung in range(rungs):
         height, width = shapes[2 * rung] + 0, shapes[2 * rung + 1] + 0
         across, step = width // CELL, 2 if height * width > SPARSE_AREA else 1
         for cell_row in range(height // CELL):
-            for i in range(0, GRAIN_PLANES * gap, LANES):
-                store(rows, i, 0)
-            for y in range(cell_row * CELL, (cell_row + 1) * CELL, step):
-                for scale in range(2):
-                    steer_row(ladder, height, width, y, FINE + scale, responses, gap, work)
-                    _add_row(responses, width, scale, rows, gap)
+            for scale in range(2):
+                for i in range(CELL // step):
+                    y, row = cell_row * CELL + i * step, at(responses, i * RESPONSES * gap)
+                    steer_row(ladder, height, width, y, FINE + scale, row, gap, work)
+                _add_rows(responses, CELL // step, width, scale, rows, gap)
             _pool(rows, gap, across, step / CELL**2, at(maps, cell_row * across), room)
         cells, entries = height // CELL * across, at(out, rung * GRAIN_ENTRIES)
         entries = _describe_group(maps, room, cells, PLAIN_MAPS, 1, entries, work)
@@ -88,57 +88,48 @@ def describe_grain(
 
 
 @compiled
-def _add(sums: Floats, place: int, value: Lanes) -> None:
-    store(sums, place, load(sums, place) + value)
-
-
-@compiled
-def _add_row(responses: Floats, width: int, scale: int, sums: Floats, gap: int) -> None:
-    """Add one scale's maps at each pixel of a row to their sums. The fine scale comes first."""
-    strengths, shapes = (
-        at(sums, (STRENGTHS + 3 * scale) * gap),
-        at(sums, (SHAPES + 6 * scale) * gap),
-    )
-    twofold = at(sums, (TWOFOLD + TWOFOLD_MAPS * scale) * gap)
-    fourfold = at(sums, (FOURFOLD + FOURFOLD_MAPS * scale) * gap)
+def _add_rows(
+    responses: Floats, count: int, width: int, scale: int, sums: Floats, gap: int
+) -> None:
+    """Sum one scale's maps down so many rows of responses."""
     for x in range(0, width, LANES):
-        dx, dy = load(responses, x), load(responses, gap + x)
-        spot = load(responses, 2 * gap + x)
-        saddle_x, saddle_y = load(responses, 3 * gap + x), load(responses, 4 * gap + x)
-        slope_energy = fma(dx, dx, fma(dy, dy, 1e-6))
-        saddle_energy = fma(saddle_x, saddle_x, saddle_y * saddle_y)
-        slope, saddle = sqrt(slope_energy), sqrt(saddle_energy)
-        _add(strengths, x, slope)
-        _add(strengths, gap + x, saddle)
-        _add(strengths, 2 * gap + x, magnitude(spot))
-        energy = fma(spot, spot, slope_energy + saddle_energy)
-        _add(sums, (SPARSITY - scale) * gap + x, energy)
-        # From here on, contrast is divided out. An edge is the gradient with its angle doubled.
-        gain = 1 / sqrt(energy + NOISE)
-        per_slope = gain / slope
-        edge_x, edge_y = (dx * dx - dy * dy) * per_slope, 2 * dx * dy * per_slope
-        slope, spot, saddle_x, saddle_y = (
-            slope * gain,
-            spot * gain,
-            saddle_x * gain,
-            saddle_y * gain,
-        )
-        bend = fma(saddle_x, edge_x, saddle_y * edge_y)
-        _add(shapes, x, spot)
-        _add(shapes, gap + x, spot * spot)
-        _add(shapes, 2 * gap + x, spot * saddle * gain)
-        _add(shapes, 3 * gap + x, bend)
-        _add(shapes, 4 * gap + x, bend * spot)
-        _add(shapes, 5 * gap + x, slope * slope)
-        _add(twofold, x, edge_x * slope)
-        _add(twofold, gap + x, edge_y * slope)
-        _add(twofold, 2 * gap + x, saddle_x)
-        _add(twofold, 3 * gap + x, saddle_y)
-        _add(twofold, 4 * gap + x, saddle_x * spot)
-        _add(twofold, 5 * gap + x, saddle_y * spot)
-        squares = fma(edge_x, edge_x, saddle_x * saddle_x)
-        _add(fourfold, x, squares - fma(edge_y, edge_y, saddle_y * saddle_y))
-        _add(fourfold, gap + x, 2 * fma(edge_x, edge_y, saddle_x * saddle_y))
+        slopes = saddles = spots = energies = splat(0)
+        s0 = s1 = s2 = s3 = s4 = s5 = t0 = t1 = t2 = t3 = t4 = t5 = f0 = f1 = splat(0)
+        for y in range(count):
+            row = at(responses, y * RESPONSES * gap + x)
+            dx, dy, spot = load(row, 0), load(row, gap), load(row, 2 * gap)
+            saddle_x, saddle_y = load(row, 3 * gap), load(row, 4 * gap)
+            slope_energy = fma(dx, dx, fma(dy, dy, 1e-6))
+            saddle_energy = fma(saddle_x, saddle_x, saddle_y * saddle_y)
+            slope, saddle = sqrt(slope_energy), sqrt(saddle_energy)
+            energy = fma(spot, spot, slope_energy + saddle_energy)
+            slopes, saddles = slopes + slope, saddles + saddle
+            spots, energies = spots + magnitude(spot), energies + energy
+            # From here on, contrast is divided out. An edge is the gradient with its angle doubled.
+            per_slope = 1 / sqrt((energy + NOISE) * slope_energy)
+            gain = per_slope * slope
+            edge_x, edge_y = (dx * dx - dy * dy) * per_slope, 2 * dx * dy * per_slope
+            slope, spot = slope * gain, spot * gain
+            saddle_x, saddle_y = saddle_x * gain, saddle_y * gain
+            bend = fma(saddle_x, edge_x, saddle_y * edge_y)
+            s0, s1, s2 = s0 + spot, fma(spot, spot, s1), fma(spot * saddle, gain, s2)
+            s3, s4, s5 = s3 + bend, fma(bend, spot, s4), fma(slope, slope, s5)
+            t0, t1 = fma(edge_x, slope, t0), fma(edge_y, slope, t1)
+            t2, t3 = t2 + saddle_x, t3 + saddle_y
+            t4, t5 = fma(saddle_x, spot, t4), fma(saddle_y, spot, t5)
+            f0 += fma(edge_x, edge_x, saddle_x * saddle_x) - fma(
+                edge_y, edge_y, saddle_y * saddle_y
+            )
+            f1 = fma(edge_x, edge_y, fma(saddle_x, saddle_y, f1))
+        out, shapes, twofold = at(sums, x), (s0, s1, s2, s3, s4, s5), (t0, t1, t2, t3, t4, t5)
+        store(out, (SPARSITY - scale) * gap, energies)
+        for i, strength in enumerate((slopes, saddles, spots)):
+            store(out, (STRENGTHS + 3 * scale + i) * gap, strength)
+        for i in range(TWOFOLD_MAPS):
+            store(out, (SHAPES + TWOFOLD_MAPS * scale + i) * gap, shapes[i])
+            store(out, (TWOFOLD + TWOFOLD_MAPS * scale + i) * gap, twofold[i])
+        store(out, (FOURFOLD + FOURFOLD_MAPS * scale) * gap, f0)
+        store(out, (FOURFOLD + FOURFOLD_MAPS * scale + 1) * gap, f1 + f1)
 
 
 @compiled

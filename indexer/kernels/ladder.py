@@ -18,7 +18,7 @@ def rung_size(shapes: Int32s, rung: int) -> int:
 @compiled
 def _work_size(height: int, width: int, shapes: Int32s) -> int:
     rows, columns = padded(max(height, shapes[0])), padded(max(width, shapes[1]))
-    return 2 * rows * columns + (LANES + 1) * (rows + columns) + LANES
+    return 2 * rows * columns + (LANES + 1) * (rows + columns) + 2 * LANES
 
 
 @export

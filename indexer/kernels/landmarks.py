@@ -7,13 +7,14 @@ from steerdex.indexer.kernels.selection import select_largest
 from steerdex.indexer.kernels.steering import LANDMARK, RESPONSES, steer_row, steering_size
 from steerdex.indexer.local import DIRECTIONS, NEIGHBORHOOD_LENGTH, PATCH_STEP, POOLS
 from steerdex.native import LANES
-from steerdex.native.arithmetic import interpolate, padded
+from steerdex.native.arithmetic import HUGE, interpolate, padded
 from steerdex.native.compiler import Floats, Int32s, compiled, export, scratch_sizes
 from steerdex.native.simd import (
     at,
     below,
     count_bits,
     fma,
+    greatest,
     lane_numbers,
     least,
     load,
@@ -183,16 +184,17 @@ def _angle(
             real, imaginary = real * dx - imaginary * dy, real * dy + imaginary * dx
     for i in range(2 * HARMONICS):
         work[i] = total(load(work, i * LANES))
-    histogram = at(work, LANES)
+    histogram, top = at(work, LANES), splat(-HUGE)
     for first in range(0, ANGLES, LANES):
         heights = splat(0)
         for i in range(2 * HARMONICS):
             heights = fma(load(waves, i * ANGLES + first), work[i], heights)
         store(histogram, first, heights)
-    best = 0
-    for angle in range(ANGLES):
-        best = angle if histogram[angle] > histogram[best] else best
-    return best
+        top = maximum(top, heights)
+    highest, lower = greatest(top), 0
+    for first in range(0, ANGLES, LANES):
+        lower |= below(load(histogram, first), highest) << first
+    return count_bits(lower & ~(lower + 1))
 
 
 @compiled

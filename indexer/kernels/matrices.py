@@ -6,7 +6,17 @@ import numpy as np
 
 from steerdex.native import LANES
 from steerdex.native.compiler import Floats, compiled
-from steerdex.native.simd import at, fma, load, splat, store
+from steerdex.native.simd import (
+    Lanes,
+    at,
+    fma,
+    lane_numbers,
+    load,
+    magnitude,
+    maximum,
+    splat,
+    store,
+)
 
 WIDTH = 3 * LANES  # of a matrix's rows: room for the largest group of maps
 MATRIX = WIDTH * WIDTH
@@ -42,12 +52,15 @@ def log_covariance(matrix: Floats, count: int, out: Floats, inverse: Floats) -> 
         matrix[row * WIDTH + row] += RIDGE
     for i in range(0, count * WIDTH, LANES):
         store(out, i, load(matrix, i) * _SLOPE)
+    even = count + count % 2
+    for i in range(count * WIDTH, even * WIDTH):
+        matrix[i] = 0
     for node in range(len(SHIFTS)):
-        for i in range(0, count * WIDTH, LANES):
+        for i in range(0, even * WIDTH, LANES):
             store(inverse, i, load(matrix, i))
-        for row in range(count):
+        for row in range(even):
             inverse[row * WIDTH + row] += SHIFTS[node]
-        _invert(inverse, count)
+        _invert(inverse, even)
         for i in range(0, count * WIDTH, LANES):
             store(out, i, fma(load(inverse, i), -WEIGHTS[node], load(out, i)))
     for row in range(count):
@@ -56,25 +69,41 @@ def log_covariance(matrix: Floats, count: int, out: Floats, inverse: Floats) -> 
 
 @compiled
 def _invert(matrix: Floats, count: int) -> None:
-    """Gauss-Jordan elimination in place. A positive definite matrix needs no pivoting."""
-    for pivot in range(count):
-        row = at(matrix, pivot * WIDTH)
-        reciprocal = 1 / row[pivot]
-        row[pivot] = 1
-        a, b, c = load(row, 0), load(row, LANES), load(row, 2 * LANES)
-        a, b, c = a * reciprocal, b * reciprocal, c * reciprocal
-        # Scalar writes would stall the vector loads, so the pivot's column is cleared by mask.
-        keep = at(matrix, count * WIDTH)
-        for i in range(WIDTH):
-            keep[i] = i != pivot
-        keep_a, keep_b, keep_c = load(keep, 0), load(keep, LANES), load(keep, 2 * LANES)
+    """Gauss-Jordan elimination in place, two rows at a time, so `count` is even.
+
+    A positive definite matrix needs no pivoting.
+    """
+    for pivot in range(0, count, 2):
+        first, second = at(matrix, pivot * WIDTH), at(matrix, (pivot + 1) * WIDTH)
+        a, keep_a = _pivot_rows(first, second, pivot, 0)
+        b, keep_b = _pivot_rows(first, second, pivot, LANES)
+        c, keep_c = _pivot_rows(first, second, pivot, 2 * LANES)
         for other in range(count):
             target = at(matrix, other * WIDTH)
-            factor = splat(-target[pivot])
-            store(target, 0, fma(a, factor, load(target, 0) * keep_a))
-            store(target, LANES, fma(b, factor, load(target, LANES) * keep_b))
+            x, y = splat(-target[pivot]), splat(-target[pivot + 1])
+            store(target, 0, fma(a[0], x, fma(a[1], y, load(target, 0) * keep_a)))
+            store(target, LANES, fma(b[0], x, fma(b[1], y, load(target, LANES) * keep_b)))
             if count > 2 * LANES:
-                store(target, 2 * LANES, fma(c, factor, load(target, 2 * LANES) * keep_c))
-        store(row, 0, a)
-        store(row, LANES, b)
-        store(row, 2 * LANES, c)
+                kept = load(target, 2 * LANES) * keep_c
+                store(target, 2 * LANES, fma(c[0], x, fma(c[1], y, kept)))
+        for start, rows in ((0, a), (LANES, b), (2 * LANES, c)):
+            store(first, start, rows[0])
+            store(second, start, rows[1])
+
+
+@compiled
+def _pivot_rows(
+    first: Floats, second: Floats, pivot: int, start: int
+) -> tuple[tuple[Lanes, Lanes], Lanes]:
+    """A vector of each, once they have eliminated each other, and a mask of the other columns.
+
+    Scalar writes would stall the vector loads, so the pivots' columns are set by masks.
+    """
+    columns = lane_numbers() + (start - pivot)
+    is_first, is_second = maximum(1 - magnitude(columns), 0), maximum(1 - magnitude(columns - 1), 0)
+    keep, reciprocal = 1 - is_first - is_second, np.float32(1) / first[pivot]
+    ratio = first[pivot + 1] * reciprocal
+    upper = fma(load(first, start), keep, is_first) * reciprocal
+    lower = fma(upper, -second[pivot], fma(load(second, start), keep, is_second))
+    lower *= np.float32(1) / (second[pivot + 1] - second[pivot] * ratio)
+    return (fma(lower, -ratio, upper), lower), keep

@@ -1,14 +1,13 @@
 """Apply a bank of Fourier masks to the three channels of a picture."""
 
-import numba
-
-from steerdex.indexer.kernels.fft import transform, transform_scratch
+from steerdex.indexer.kernels.fft import ROW, transform, transform_scratch, transform_strip
+from steerdex.native import LANES
 from steerdex.native.compiler import Bytes, Floats, Int32s, compiled, export, scratch_sizes
-from steerdex.native.simd import at
+from steerdex.native.simd import at, load, minimum, store
 
 
 @export
-@scratch_sizes(scratch=lambda sides: 4 * sides[0] * sides[0] + transform_scratch(sides[0]))
+@scratch_sizes(scratch=lambda sides: 2 * sides[0] * sides[0] + transform_scratch(sides[0]))
 def decompose(
     pixels: Bytes,
     sides: Int32s,
@@ -23,27 +22,33 @@ def decompose(
     """Fill `planes` with Y, Cb and Cr, and `bands` as (ring, channel, orientation, part, y, x).
 
     Nothing reads the chroma of ring 0, the high-pass residual, so it is left unset. The sides of
-    the first `rings` must be powers of two, and at least LANES.
+    the first `rings` must be powers of two, and at least LANES. The masks are transposed.
     """
     side = sides[0] + 0
     area = side * side
     coloured = _to_ycbcr(pixels, area, planes)
-    spectrum, rest = scratch, at(scratch, 2 * area)
+    real, imaginary, rest = scratch, at(scratch, area), at(scratch, 2 * area)
     for channel in range(3 if rings else 0):
         flat = channel > 0 and not coloured
         if not flat:
-            _periodic_spectrum(at(planes, channel * area), side, roots, spectrum, rest)
+            plane = at(planes, channel * area)
+            _periodic_spectrum(plane, side, orientations, roots, real, imaginary, rest)
         mask, ring_bands, ring_roots = masks, bands, roots
         for ring in range(rings):
             n = sides[ring] + 0
+            if ring > 1 and not flat:
+                _keep_lowest(real, n)
+                _keep_lowest(imaginary, n)
             for orientation in range(orientations if ring > 0 or channel == 0 else 0):
                 band = at(ring_bands, (channel * orientations + orientation) * 2 * n * n)
                 if flat:
                     for i in range(2 * n * n):
                         band[i] = 0
                 else:
-                    _filter(spectrum, side, at(mask, orientation * n * n), n, orientations, band)
-                    transform(band, n, 1, ring_roots, rest)
+                    own = at(mask, orientation * n * n)
+                    transform(
+                        imaginary, real, own, True, at(band, n * n), band, n, ring_roots, rest
+                    )
             mask = at(mask, orientations * n * n)
             ring_bands = at(ring_bands, 6 * orientations * n * n)
             ring_roots = at(ring_roots, 2 * n)
@@ -66,52 +71,54 @@ def _to_ycbcr(pixels: Bytes, area: int, planes: Floats) -> bool:
 
 @compiled
 def _periodic_spectrum(
-    plane: Floats, side: int, roots: Floats, spectrum: Floats, scratch: Floats
+    plane: Floats,
+    side: int,
+    orientations: int,
+    roots: Floats,
+    real: Floats,
+    imaginary: Floats,
+    scratch: Floats,
 ) -> None:
-    """The spectrum of Moisan's periodic component, which has no false edge at the border."""
-    area = side * side
-    jumps, cosines = scratch, at(scratch, 2 * area)
-    for i in range(area):
-        spectrum[i] = plane[i]
-    for i in range(area):
-        spectrum[area + i] = 0
-    for i in range(2 * area):
+    """The spectrum of Moisan's periodic component, which has no false edge at the border.
+
+    For an even number of orientations it is multiplied by -i. The masks hold the rest of that power.
+    """
+    for i in range(side * side):
+        imaginary[i] = 0
+    transform(plane, imaginary, plane, False, real, imaginary, side, roots, scratch)
+    # The jumps lie on the border alone, so one dimension of their transform has a closed form.
+    jumps, columns = scratch, at(scratch, side * ROW)
+    for i in range(side * ROW):
         jumps[i] = 0
     for i in range(side):
-        for first, last in ((i, area - side + i), (i * side, i * side + side - 1)):
-            jumps[first] += plane[last] - plane[first]
-            jumps[last] -= plane[last] - plane[first]
-    transform(spectrum, side, 0, roots, cosines)
-    transform(jumps, side, 0, roots, cosines)
-    for x in range(side):
-        cosines[x] = 2 * roots[2 * x] - 2
-    for row in range(2 * side):
-        # The mean has no Laplacian, and no band either, so any finite divisor does for it.
-        vertical = min(cosines[row % side], numba.float32(-1e-20))
-        for x in range(side):
-            spectrum[row * side + x] -= jumps[row * side + x] / (vertical + cosines[x])
-    spectrum[0] = spectrum[area] = 0
+        jumps[i * ROW] = plane[(side - 1) * side + i] - plane[i]
+        jumps[i * ROW + 1] = plane[i * side + side - 1] - plane[i * side]
+    transform_strip(jumps, side, roots, columns)
+    for i in range(side):
+        columns[i], columns[side + i] = jumps[i * ROW + 1], jumps[i * ROW + LANES + 1]
+        columns[2 * side + i], columns[3 * side + i] = 1 - roots[2 * i], roots[2 * i + 1]
+    for row in range(side):
+        ar, ai = jumps[row * ROW], jumps[row * ROW + LANES]
+        br, bi = columns[2 * side + row], columns[3 * side + row]
+        for x in range(0, side, LANES):
+            cr, ci = load(columns, x), load(columns, side + x)
+            dr, di = load(columns, 2 * side + x), load(columns, 3 * side + x)
+            # The mean has no Laplacian, and no jumps either, so any finite divisor does for it.
+            gain, i = 1 / minimum(-2 * (br + dr), -1e-20), row * side + x
+            first = load(real, i) - gain * (ar * dr - ai * di + (br * cr - bi * ci))
+            second = load(imaginary, i) - gain * (ar * di + ai * dr + (br * ci + bi * cr))
+            if orientations % 2 == 0:
+                first, second = second, 0 - first
+            store(real, i, first)
+            store(imaginary, i, second)
+    real[0] = imaginary[0] = 0
 
 
 @compiled
-def _filter(
-    spectrum: Floats, side: int, mask: Floats, n: int, orientations: int, band: Floats
-) -> None:
-    """The lowest n x n frequencies, times the mask and (-i) ** (orientations - 1).
-
-    That factor is here a swap of the parts and a sign; its overall sign is in the mask.
-    """
-    swapped = 1 - orientations % 2
-    positive = (n + 1) // 2
-    for part in range(2):
-        source = at(spectrum, (part ^ swapped) * side * side)
-        for y in range(n):
-            row = at(source, (y if y < positive else y + side - n) * side)
-            out, weights = at(band, (part * n + y) * n), at(mask, y * n)
-            for start, stop, shift in ((0, positive, 0), (positive, n, side - n)):
-                if part & swapped:
-                    for x in range(start, stop):
-                        out[x] = -row[x + shift] * weights[x]
-                else:
-                    for x in range(start, stop):
-                        out[x] = row[x + shift] * weights[x]
+def _keep_lowest(spectrum: Floats, n: int) -> None:
+    """Cut 2n x 2n frequencies to n x n, in place."""
+    for y in range(n):
+        row = at(spectrum, (y if y < n // 2 else y + n) * 2 * n)
+        for start, shift in ((0, 0), (n // 2, n)):
+            for x in range(start, start + n // 2, LANES):
+                store(spectrum, y * n + x, load(row, x + shift))
