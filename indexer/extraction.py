@@ -140,8 +140,7 @@ class _Run:
         self._thumbnails += in_parallel(describe, rows) if spread else map(describe, rows)
 
     def records(self, layout: str, size: tuple[int, int]) -> Records:
-        columns = {name: it[: len(self._thumbnails)] for name, it in self._columns.items()}
-        return Records(self._content, layout, size, columns, self._thumbnails)
+        return Records(self._content, layout, size, self._columns, self._thumbnails)
 
 
 def _describe_page(

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from itertools import pairwise
+from dataclasses import asdict, dataclass, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -34,22 +34,51 @@ class Records:
     content: bytes
     layout: str
     size: tuple[int, int]
-    columns: Columns
+    block: Columns  # It may hold other runs' rows too. Those are then written in one piece.
     thumbnails: Sequence[np.ndarray]  # JPEG bytes
     version: int = RECORD_VERSION
+    first_row: int = 0  # in the block
 
     def __len__(self) -> int:
         return len(self.thumbnails)
 
     @property
-    def format(self) -> RecordFormat:
-        return RecordFormat(self.version, {name: it.dtype for name, it in self.columns.items()})
+    def columns(self) -> Columns:
+        return _rows_of(self.block, self.first_row, self.first_row + len(self))
+
+
+def _rows_of(block: Columns, first: int, stop: int) -> Columns:
+    return {name: column[first:stop] for name, column in block.items()}
+
+
+def in_one_block(batch: Sequence[Records]) -> list[Records]:
+    """The same records, which are then quick to send and to write."""
+    block = {
+        name: np.concatenate(list(map(as_bytes, pieces))).view(pieces[0].dtype)
+        for name, pieces in _pieces_of(batch).items()
+    }
+    firsts = accumulate(map(len, batch), initial=0)
+    return [replace(it, block=block, first_row=row) for it, row in zip(batch, firsts, strict=False)]
+
+
+def _pieces_of(batch: Sequence[Records]) -> dict[str, list[np.ndarray]]:
+    """Each column's rows, in as few arrays as need no copying."""
+    spans: list[tuple[Columns, int, int]] = []
+    for records in batch:
+        block, first = records.block, records.first_row
+        stop = first + len(records)
+        if spans and spans[-1][0] is block and spans[-1][2] == first:
+            first = spans.pop()[1]
+        spans.append((block, first, stop))
+    parts = [_rows_of(*span) for span in spans]
+    types = [[column.dtype for column in part.values()] for part in parts]
+    assert all(it == types[0] for it in types), "a segment has one record format"
+    return {name: [part[name] for part in parts] for name in (parts[0] if parts else ())}
 
 
 def publish_segment(folder: Path, batch: Sequence[Records], settings: Settings) -> Manifest:
-    held = batch[0].format
-    assert all(records.format == held for records in batch), "a segment has one record format"
-    columns = {name: [records.columns[name] for records in batch] for name in held.types}
+    columns, [version] = _pieces_of(batch), {records.version for records in batch}
+    held = RecordFormat(version, {name: pieces[0].dtype for name, pieces in columns.items()})
     thumbnails = [thumbnail for records in batch for thumbnail in records.thumbnails]
     checksums = [
         [x for piece in pieces for x in row_checksums(piece)] for pieces in columns.values()
@@ -198,10 +227,9 @@ class Segment:
         thumbnails = self.thumbnails(first, stop)
         batch = []
         for run in runs:
-            rows = slice(run.first_row - first, run.first_row - first + run.rows)
-            own = {name: column[rows] for name, column in columns.items()}
-            size = run.width, run.height
-            batch.append(Records(run.content, run.layout, size, own, thumbnails[rows], version))
+            row, size = run.first_row - first, (run.width, run.height)
+            own = thumbnails[row : row + run.rows]
+            batch.append(Records(run.content, run.layout, size, columns, own, version, row))
         return batch
 
     def _checksums(self, name: str) -> np.ndarray:

@@ -187,7 +187,7 @@ def test_check_finds_a_wrong_tree_under_a_right_checksum(index):
     with writing(index.path) as writer:
         segment = writer.snapshot().segments[0]
         batch = segment.read(writer.catalog.runs_in(segment.number))
-        batch[0].columns["trees"] = trees = batch[0].columns["trees"].copy()
+        batch[0].block["trees"] = trees = batch[0].block["trees"].copy()
         trees["bounds"][0, 0, 0, 0] += 1
         commit(writer, batch, replacing=[segment])
     assert "trees" in index.check().faults[0]

@@ -6,7 +6,7 @@ import pytest
 from picture_files import exr, scene
 
 from steerdex import Index
-from steerdex.indexer.decoding import child
+from steerdex.native import processes
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
@@ -30,7 +30,7 @@ def test_only_a_crash_of_the_decoder_marks_its_file(
     monkeypatch.setattr(time, "time_ns", lambda now=time.time_ns: now() + 10**10)
     with monkeypatch.context() as patch:
         no_dump = "import resource, signal; resource.setrlimit(resource.RLIMIT_CORE, (0, 0))"
-        patch.setattr(child, "_PROGRAM", f"{no_dump}; signal.raise_signal(signal.{ending})")
+        patch.setattr(processes, "_PROGRAM", f"{no_dump}; signal.raise_signal(signal.{ending})")
         [skipped] = index.add(tmp_path).skipped
     assert ("damaged" in skipped.reason) == is_the_file_s_fault
     assert len(index.update().skipped) == is_the_file_s_fault

@@ -18,7 +18,7 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from steerdex import Index
 from steerdex.collection import fitting
-from steerdex.collection.ingest import batches, workers
+from steerdex.collection.ingest import batches, reader
 from steerdex.collection.roots import walk
 from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store import files
@@ -101,7 +101,7 @@ def watching_reads(before=lambda path: None):
         before(Path(os.fsdecode(path)))
         return builtins.open(path, *arguments, **options)
 
-    with mock.patch.object(workers, "open", spy, create=True):
+    with mock.patch.object(reader, "open", spy, create=True):
         yield opened
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from steerdex.collection.ingest.counts import ReadCounts
-from steerdex.collection.ingest.scan import Task
-from steerdex.collection.ingest.workers import Extractor, Outcome, Readers
+from steerdex.collection.ingest.reader import Extractor, Outcome, Reader, Task
+from steerdex.collection.ingest.workers import Readers
 from steerdex.collection.paths import as_path
 from steerdex.collection.reports import Progress, Skipped
 from steerdex.collection.rewriting import drop_superseded, merge_small_segments
@@ -18,11 +18,13 @@ from steerdex.native.library import libraries
 from steerdex.native.threads import core_count
 from steerdex.store.errors import UsageError
 from steerdex.store.interrupts import uninterrupted
+from steerdex.store.records import column_types
 from steerdex.store.rows import FileRow
 from steerdex.store.segments import Records
 from steerdex.store.writer import Writer
 
 _MOST_JOBS = 1024
+_FEWEST_FOR_HELPERS = 500  # files. A process starts in the time of a hundred.
 _POLL_SECONDS = 0.1
 
 # What a crash can cost. The first commits come sooner, so that a new index is soon searchable.
@@ -52,6 +54,7 @@ class Ingestion:
         self._files: list[FileRow] = []
         self._batch: dict[tuple[bytes, str], Records] = {}
         self._bytes = 0
+        self._row_bytes = sum(it.itemsize for it in column_types(writer.settings).values())
         self._commit_failed = False  # perhaps after it took effect
 
     def run(self, tasks: Iterator[Task], total: int, options: IngestOptions) -> ReadCounts:
@@ -61,7 +64,10 @@ class Ingestion:
         for library in libraries():
             library.load()
         with self._extractor(options) as (extractor, jobs):
-            readers = Readers(self._writer.catalog, tasks, extractor, min(jobs, total))
+            is_long = total >= _FEWEST_FOR_HELPERS and jobs > 1 and not options.scheduler
+            helpers = min(jobs, core_count()) if is_long else 0
+            reader = Reader(self._writer.catalog, extractor)
+            readers = Readers(reader, self._writer.folder, tasks, min(jobs, total), helpers)
             try:
                 self._follow(readers, total, options.progress or (lambda done, total: None))
             finally:
@@ -127,9 +133,9 @@ class Ingestion:
             self._files.append(row)
             self._bytes += _FILE_ROW_BYTES
         for run in records:
-            if readers.is_uncommitted(run) and (run.content, run.layout) not in self._batch:
+            if readers.reader.is_uncommitted(run) and (run.content, run.layout) not in self._batch:
                 self._batch[run.content, run.layout] = run
-                self._bytes += sum(column.nbytes for column in run.columns.values())
+                self._bytes += len(run) * self._row_bytes
 
     def _commit(self, readers: Readers) -> None:
         with uninterrupted():
@@ -137,5 +143,5 @@ class Ingestion:
                 self._commit_failed = True
                 commit(self._writer, batch := list(self._batch.values()), self._files)
                 self._commit_failed = False
-                readers.committed(batch)
+                readers.reader.committed(batch)
             self._files, self._batch, self._bytes = [], {}, 0

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 
-from steerdex.collection.ingest.workers import Extractor
+from steerdex.collection.ingest.reader import Extractor
 from steerdex.indexer.decoding import File
 from steerdex.indexer.extraction import Extraction, extract
 from steerdex.store.errors import MissingDecoderError, PictureError, ResourceError, SteerdexError

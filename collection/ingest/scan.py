@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from steerdex.collection.ingest.inodes import merely_renumbered
+from steerdex.collection.ingest.reader import Task
 from steerdex.collection.ingest.spool import Spool
 from steerdex.collection.paths import as_path
 from steerdex.collection.reports import ScanReport, Skipped
@@ -20,21 +21,6 @@ from steerdex.collection.roots.walk import Listing, Walk, size_of
 from steerdex.store.roots import Root, is_within, lineage, split
 from steerdex.store.rows import FileRow
 from steerdex.store.writer import Writer
-
-
-class Task(NamedTuple):
-    """A file to read."""
-
-    root: Root
-    folder: bytes
-    name: bytes
-    stamp: bytes | None
-    is_known: bool
-    is_outdated: bool = False  # it has records of an older format
-
-    @property
-    def path(self) -> bytes:
-        return self.root.locate(self.folder, self.name)
 
 
 class ScanOptions(NamedTuple):

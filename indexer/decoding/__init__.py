@@ -1,6 +1,6 @@
 """From a file, a Pillow image or an array to upright 8-bit sRGB pixels."""
 
-from steerdex.indexer.decoding.budget import Budget
+from steerdex.indexer.decoding.budget import Budget, OverBudget
 from steerdex.indexer.decoding.canvas import Canvas, Picture
 from steerdex.indexer.decoding.formats import HEAD_BYTES, PICTURE_SUFFIXES, looks_like_picture
 from steerdex.indexer.decoding.header import MAX_PIXELS, MOST_PAGES
@@ -10,6 +10,7 @@ from steerdex.indexer.decoding.picture import (
     Page,
     check_region,
     decode,
+    leave_large_pictures,
     open_document,
 )
 from steerdex.indexer.decoding.samples import BandUse
@@ -26,11 +27,13 @@ __all__ = [
     "Canvas",
     "Document",
     "File",
+    "OverBudget",
     "Page",
     "Picture",
     "Source",
     "check_region",
     "decode",
+    "leave_large_pictures",
     "looks_like_picture",
     "open_document",
     "open_file",

@@ -6,11 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+class OverBudget(BaseException):
+    """It says nothing about the work, so it must pass every handler of failures."""
+
+
 class Budget:
     """Shares `capacity` among threads, in order of arrival, so a large claim never starves."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, *, is_strict: bool = False) -> None:
+        """A strict one raises `OverBudget` for an amount above its capacity."""
         self.capacity = capacity
+        self._is_strict = is_strict
         self._held = 0
         self._waiting: deque[object] = deque()
         self._changed = threading.Condition()
@@ -21,6 +27,8 @@ class Budget:
 
         Without `wait` it is taken at once, even if that exceeds the capacity.
         """
+        if self._is_strict and amount > self.capacity:
+            raise OverBudget
         with self._changed:
             if wait and (self._waiting or not self._fits(amount)):
                 self._wait_for_turn(amount)

@@ -27,6 +27,7 @@ from steerdex.store.records import Box
 
 # Three 4K float pictures or twenty 12-megapixel photos at once, which an 8 GB laptop can spare.
 PIXEL_MEMORY = 2**30
+_HELPER_MEMORY = 48 << 20  # enough for a camera's JPEG, which is decoded smaller
 SMALLEST_PART = 16  # pixels: anything narrower has no texture left to describe
 MOST_PIECEWISE_PIXELS = 2**35  # 185,000 pixels a side
 
@@ -54,6 +55,12 @@ def _forget_other_threads() -> None:
 
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_forget_other_threads)
+
+
+def leave_large_pictures() -> None:
+    """For a helper process. They raise `OverBudget`, and so fall to the parent's one budget."""
+    global _pixel_budget
+    _pixel_budget = Budget(_HELPER_MEMORY, is_strict=True)
 
 
 class Document(NamedTuple):

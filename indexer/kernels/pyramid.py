@@ -81,7 +81,7 @@ def _periodic_spectrum(
 ) -> None:
     """The spectrum of Moisan's periodic component, which has no false edge at the border.
 
-    For an even number of orientations it is multiplied by -i. The masks hold the rest of that power.
+    The bands need (-i) ** (orientations - 1). Its sign is in the masks, and any -i is applied here.
     """
     for i in range(side * side):
         imaginary[i] = 0
