@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steerdex.indexer.eigen import leading_axes
 from steerdex.indexer.neighbors import nearest_others
 from steerdex.indexer.signature import COLOUR, SPACES, Projection, unit_vectors
 from steerdex.indexer.symmetry import MIRROR, QUARTER_TURN, TRANSPOSE, reordering
@@ -25,6 +26,7 @@ _SHRINKAGE = 0.06  # of the mean eigenvalue
 _UNIT = 0.7  # of a typical difference between halves. A signature ends in a constant 1 unit.
 _NEIGHBOURS = 3
 _NEIGHBOUR_AXES = 63
+_ROUNDS, _NEIGHBOUR_ROUNDS = 6, 3  # after which those axes give distances to about 0.1%
 _FARTHEST_NEIGHBOUR = 2.2
 _FEWEST_FOR_NEIGHBOURS = 100
 # Alone, a small collection would span too few axes, and its odd one out would rank high.
@@ -47,8 +49,9 @@ def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
     prior, own = _prior(), descriptors_of(descriptors)
     trust = min(1, len(own) / _TRUSTED_SIZE) ** 1.5
     padding = prior.descriptors[: max(0, _PADDED_SIZE - len(own))]
-    mean = np.concatenate([own, padding]).mean(axis=0)
-    variation = scatter_of(own - mean)
+    mean = (own.sum(axis=0) + padding.sum(axis=0)) / (len(own) + len(padding))
+    own -= mean
+    variation = scatter_of(own)
     if trust < 1:
         variation += _PADDING_WEIGHT * (1 - trust) * scatter_of(prior.descriptors - mean)
     nuisances = [
@@ -56,17 +59,23 @@ def fit(descriptors: np.ndarray, halves: np.ndarray) -> dict[str, Projection]:
         (trust * _HALVES_WEIGHT, scatter_of(halves_of(halves))),
     ]
 
-    def solve(space: str) -> Projection:
+    def solve(space: str, rounds: int = _ROUNDS) -> Projection:
         n = SPACES[space]
-        nuisance = sum(weight * _with_unit_trace(part[:n, :n]) for weight, part in nuisances)
-        axes = _principal_axes(variation[:n, :n], np.asarray(nuisance))
+        nuisance = np.zeros((n, n), np.float32)
+        for weight, part in nuisances:
+            # Blank pictures have no differences, and their rounding errors must not be scaled up.
+            nuisance += part[:n, :n] * (weight / max(float(np.trace(part[:n, :n])), 1))
+        nuisance[np.diag_indices(n)] += _SHRINKAGE * np.trace(nuisance) / n
+        axes = leading_axes(variation[:n, :n], nuisance, _AXES, rounds)
         unit = _UNIT * np.sqrt(np.square(prior.halves[:, :n] @ axes).sum(axis=1).mean())
         axes = np.pad(axes / unit, ((0, 0), (0, 1)))
         return Projection(mean[:n], np.ascontiguousarray(axes, np.float16))
 
     if len(own) >= _FEWEST_FOR_NEIGHBOURS:
-        first, second = _mutual_neighbours(own, solve(COLOUR))
-        nuisances.append((trust * _NEIGHBOUR_WEIGHT, scatter_of(own[first] - own[second])))
+        first, second = _mutual_neighbours(own, solve(COLOUR, _NEIGHBOUR_ROUNDS))
+        differences = own[first]
+        differences -= own[second]
+        nuisances.append((trust * _NEIGHBOUR_WEIGHT, scatter_of(differences)))
     return {space: solve(space) for space in SPACES}
 
 
@@ -80,11 +89,6 @@ def scatter_of(differences: np.ndarray) -> np.ndarray:
     return differences.T @ differences
 
 
-def _with_unit_trace(scatter: np.ndarray) -> np.ndarray:
-    # Blank pictures have no differences, and their rounding errors must not be scaled up.
-    return scatter / max(np.trace(scatter), np.float32(1))
-
-
 @cache
 def _prior() -> _Prior:
     with np.load(PRIOR_FILE) as stored:
@@ -94,16 +98,9 @@ def _prior() -> _Prior:
         )
 
 
-def _principal_axes(variation: np.ndarray, nuisance: np.ndarray) -> np.ndarray:
-    """The leading generalised eigenvectors, largest first, with unit nuisance each."""
-    from scipy.linalg import eigh  # only an add that fits again pays for this import
-
-    size = len(nuisance)
-    nuisance[np.diag_indices(size)] += _SHRINKAGE * np.trace(nuisance) / size
-    return eigh(variation, nuisance, subset_by_index=(size - _AXES, size - 1))[1][:, ::-1]
-
-
-def _mutual_neighbours(points: np.ndarray, projection: Projection) -> tuple[np.ndarray, np.ndarray]:
+def _mutual_neighbours(
+    centred: np.ndarray, projection: Projection
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs that are among each other's nearest, as they lie or turned or mirrored.
 
     Where a collection shows its surfaces at any angle, such pairs teach the fit to ignore the
@@ -113,11 +110,12 @@ def _mutual_neighbours(points: np.ndarray, projection: Projection) -> tuple[np.n
     views = []
     for turn in (None, QUARTER_TURN, MIRROR, TRANSPOSE):
         # Each of these reorderings is its own inverse, so it can be applied to the axes instead.
-        projected = points @ (leading[reordering(turn)] if turn else leading) - mean @ leading
+        axes = leading[reordering(turn)] if turn else leading
+        projected = centred @ axes + mean @ (axes - leading)
         views.append(unit_vectors(np.pad(projected, ((0, 0), (0, 1)), constant_values=1)))
     nearest, distances = nearest_others(views[0], _NEIGHBOURS, views[1:])
     # One much farther than the nearest is more likely of another kind, in a collection of few each.
     nearest[distances > _FARTHEST_NEIGHBOUR * distances[:, :1]] = -1
-    first, second = np.repeat(np.arange(len(points)), _NEIGHBOURS), nearest.ravel()
+    first, second = np.repeat(np.arange(len(centred)), _NEIGHBOURS), nearest.ravel()
     mutual = (first < second) & (nearest[second] == first[:, None]).any(axis=1)
     return first[mutual], second[mutual]

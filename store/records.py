@@ -104,4 +104,6 @@ def descriptors_of(rows: np.ndarray) -> np.ndarray:
 
 def halves_of(rows: np.ndarray) -> np.ndarray:
     """Rows of the "halves" column as float32, of shape (2n, ENTRIES)."""
-    return (rows["halves"] * rows["scale"][:, None, None]).reshape(-1, ENTRIES)
+    halves = rows["halves"].astype(np.float32)
+    halves *= rows["scale"][:, None, None]
+    return halves.reshape(-1, ENTRIES)

@@ -3,10 +3,11 @@ import pytest
 import references
 from pictures import texture
 from references import real_bands, ycbcr
-from scipy.linalg import expm
+from scipy.linalg import eigh, expm
 
 from steerdex import Settings
 from steerdex.indexer import symmetry
+from steerdex.indexer.eigen import leading_axes
 from steerdex.indexer.features import features_of
 from steerdex.indexer.fit import fit, starting_fit
 from steerdex.indexer.kernels import library
@@ -149,3 +150,16 @@ def test_the_shipped_starting_fit_is_what_the_code_would_fit_now():
     for space in SPACES:
         shipped, fresh = (unit_vectors(it[space].signatures(rows)) for it in fits)
         np.testing.assert_allclose(shipped @ shipped.T, fresh @ fresh.T, atol=0.03)
+
+
+@pytest.mark.parametrize("rank", [0, 1, 30, 400])
+def test_the_leading_axes_are_those_that_lapack_finds(rank):
+    random = np.random.default_rng(rank)
+    spread = random.standard_normal((rank, 500)) * 1000 / np.arange(1, rank + 1)[:, None]
+    noise = random.standard_normal((2000, 500)) * np.linspace(0.1, 3, 500)
+    variation, nuisance = spread.T @ spread, noise.T @ noise / 2000
+    axes = leading_axes(variation.astype("f4"), nuisance.astype("f4"), 60, rounds=6)
+    np.testing.assert_allclose(axes.T @ nuisance @ axes, np.eye(60), atol=1e-3)
+    expected = eigh(variation, nuisance, eigvals_only=True)[:-61:-1]
+    found = np.diag(axes.T @ variation @ axes)
+    np.testing.assert_allclose(found, expected, rtol=0.01, atol=1e-6 * expected[0])
