@@ -300,16 +300,17 @@ def dot_bytes(_: Any, first: Any, second: Any, length: Any) -> Any:
     return types.int32(first, second, length), lower
 
 
-@intrinsic
-def prefetch(_: Any, pointer: Any, index: Any) -> Any:
-    """Ask for a cache line that will soon be read. The address need not be valid."""
-
+def _prefetch(locality: int) -> Any:
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         address = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(_I32, (0, locality, 1)))
         return context.get_dummy_value()
 
-    return types.none(pointer, types.intp), lower
+    return intrinsic(lambda _, pointer, index: (types.none(pointer, types.intp), lower))
+
+
+prefetch = _prefetch(3)  # asks for a cache line that will soon be read. Any address will do.
+prefetch_once = _prefetch(0)  # and for one that should push no other out of the caches
 
 
 @intrinsic

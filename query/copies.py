@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steerdex.query.candidates import Candidates, Lookup
-from steerdex.query.shortlist import FULL_SCORE, best_rows, scan
+from steerdex.query.shortlist import FULL_SCORE, best_rows, rows_above, scan
 from steerdex.store.records import GRID, Column, Columns
 from steerdex.store.snapshot import Snapshot
 
@@ -93,18 +93,19 @@ def shortest_sides(keys: np.ndarray) -> np.ndarray:
 def find_copies(lookup: Lookup, variants: Columns, excluded: np.ndarray) -> CopyMatches:
     """The pictures that have the layout of any variant of the query, bar the `excluded` rows."""
     snapshot, probes = lookup.snapshot, variants[Column.CODES]["code"]
-    scores = scan(snapshot, lambda segment: segment.column(Column.CODES)["code"], probes, "codes")
+    scores = scan(snapshot, Column.CODES, lambda it: it.column(Column.CODES)["code"], probes)
     scores[excluded] = -np.inf
-    if scores.max(initial=0) < CODE_COSINE * FULL_SCORE:
+    suspects = rows_above(scores, CODE_COSINE * FULL_SCORE)
+    if not len(suspects):
         nothing = np.empty(0, np.intp)
         return CopyMatches(
             Candidates(nothing, variants[Column.KEYS][:0]), np.empty(0), np.empty(0, bool)
         )
-    scores[scores < CODE_COSINE * FULL_SCORE] = -np.inf
+    scores = scores[suspects]
     # A fixed camera makes every frame a suspect, so the search goes on only while copies turn up.
     count = _SUSPECTS_AT_FIRST
     while True:
-        found = best_rows(lookup, scores, count)
+        found = best_rows(lambda some: lookup(suspects[some]), scores, count)
         mismatch, is_copy, is_recoloured = _confirm(snapshot, variants, found)
         if is_copy.sum() < count / 2:
             break

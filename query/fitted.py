@@ -27,8 +27,8 @@ class FittedSignatures:
     def scans(self) -> list[np.ndarray]:
         """For each example, every row's score."""
         read = partial(Segment.signatures, space=self._space)
-        purpose = "signatures" if len(self._probes) == 1 else None
-        return [scan(self._snapshot, read, probes, purpose) for probes in self._probes]
+        several = len(self._probes) > 1
+        return [scan(self._snapshot, self._space, read, it, lasting=several) for it in self._probes]
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return unit_vectors(self._snapshot.signatures(self._space, rows))

@@ -14,38 +14,36 @@ FULL_SCORE = 127**2  # the dot product of a signature, or a copy code, with itse
 
 _PRODUCTS_PER_TASK = 65536  # fewer are done before another thread wakes
 _FEWEST_ROWS_PER_TASK = 256
+_DEEPEST_GROUP = 128  # rows. A part of a large index bounds the cut well enough.
 
 
 def scan(
     snapshot: Snapshot,
+    name: str,
     read: Callable[[Segment], np.ndarray | None],
     probes: np.ndarray,
-    purpose: str | None,
+    *,
+    lasting: bool = False,
 ) -> np.ndarray:
-    """Each row's best dot product with any probe. `read` gives a segment's int8 vectors.
+    """Each row's best dot product with any probe. `read` gives a segment's vectors of that name.
 
-    The rows of a segment that has none score -inf. With a `purpose`, the scores last until
-    this thread's next scan for it.
+    The rows of a segment that has none score -inf. Unless they are `lasting`, the scores are good
+    only until this thread's next scan of that name.
     """
-    count = snapshot.row_count
-    scores = scratch(count, purpose)[:count] if purpose else np.empty(count, np.float32)
+
+    def locate() -> np.ndarray:
+        each = map(read, snapshot.segments)  # which keep them mapped
+        return np.array([0 if it is None else it.ctypes.data for it in each], np.int64)
+
+    count, table = snapshot.row_count, (snapshot.cached(("scan", name), locate), snapshot.starts)
+    scores = np.empty(count, np.float32) if lasting else scratch(count, f"{name} scores")[:count]
     share = max(_FEWEST_ROWS_PER_TASK, _PRODUCTS_PER_TASK // len(probes))
-    tasks = []
-    for segment, start in zip(snapshot.segments, snapshot.starts, strict=False):
-        if (vectors := read(segment)) is None:
-            scores[start : start + segment.rows] = -np.inf
-        else:
-            firsts = range(0, len(vectors), share)
-            tasks += [(vectors[it : it + share], scores[start + it :]) for it in firsts]
 
-    def work(task: tuple[np.ndarray, np.ndarray]) -> None:
-        vectors, out = task
-        library.scan(vectors, *vectors.shape, probes, len(probes), out)
+    def work(first: int) -> None:
+        stop = min(first + share, count)
+        library.scan(*table, first, stop, probes.shape[1], probes, len(probes), scores)
 
-    if snapshot.row_count > share:
-        in_parallel(work, tasks)
-    else:
-        list(map(work, tasks))
+    in_parallel(work, range(0, count, share))
     return scores
 
 
@@ -62,7 +60,9 @@ def best_pictures(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
         wanted = 2 * len(found.rows)
 
 
-def best_rows(lookup: Lookup, scores: np.ndarray, count: int) -> Candidates:
+def best_rows(
+    lookup: Callable[[np.ndarray], Candidates], scores: np.ndarray, count: int
+) -> Candidates:
     """The best `count` rows and those that tie with the last, best first."""
     rows = highest(scores, count)
     found = lookup(rows)
@@ -77,12 +77,18 @@ def _best_of_each_run(starts: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def highest(scores: np.ndarray, count: int) -> np.ndarray:
     """The rows of the `count` highest scores, and all that tie with the last."""
-    floor, depth = -np.finfo(np.float32).max, len(scores) // (4 * count)
-    if depth > 1:
+    floor, groups = np.array(-np.inf, scores.dtype), 4 * count
+    if (depth := min(len(scores) // groups, _DEEPEST_GROUP)) > 1:
         # The best of each group bound the cut from below, which leaves few rows to look at.
-        best = scores[: depth * 4 * count].reshape(depth, -1).max(axis=0)
-        floor = max(floor, np.partition(best, -count)[-count])
-    rows = np.flatnonzero(scores >= floor)
+        best = scores[: depth * groups].reshape(depth, -1).max(axis=0)
+        floor = np.nextafter(np.partition(best, -count)[-count], floor)
+    rows = rows_above(scores, float(floor))
     if len(rows) <= count:
         return rows
-    return rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+    found = scores[rows]
+    return rows[found >= np.partition(found, -count)[-count]]
+
+
+def rows_above(scores: np.ndarray, floor: float) -> np.ndarray:
+    rows = scratch(2 * len(scores), "rows above")[: 2 * len(scores)].view(np.int64)
+    return rows[: library.rows_above(scores, len(scores), floor, rows)].copy()

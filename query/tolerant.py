@@ -53,8 +53,8 @@ class TolerantSignatures:
 
         probes = self._signatures.copy()
         probes[:, GRAIN_LENGTH:] = np.rint(probes[:, GRAIN_LENGTH:] * self.colour_weight)
-        purpose = "tolerant" if len(probes) == 1 else None
-        return [scan(self._snapshot, read, probe[None], purpose) for probe in probes]
+        several, name = len(probes) > 1, Column.TOLERANT
+        return [scan(self._snapshot, name, read, it[None], lasting=several) for it in probes]
 
     def gaps(self, rows: np.ndarray) -> TolerantGaps:
         known = self._snapshot.has(Column.TOLERANT, rows)

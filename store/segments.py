@@ -145,7 +145,7 @@ class Segment:
         ):
             raise ValueError(f"{file.path} does not have {rows} rows")
         self._types = _CurrentTypes(file, settings)
-        self._mapped: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._mapped: dict[str, tuple[memoryview, memoryview]] = {}
         self._positions = {name: at for at, name in enumerate([*self.format.types, THUMBNAILS])}
 
     def has(self, column: str) -> bool:
@@ -162,20 +162,15 @@ class Segment:
         """Every row of a column, for a scan."""
         return self.file.verified(name, self._types[name])
 
-    def unverified(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """A column's rows as plain bytes, which numpy copies fastest, and their checksums."""
+    def unverified(self, name: str) -> tuple[memoryview, memoryview]:
+        """A column's bytes and its rows' checksums, in the form that is quickest to index."""
         if name not in self._mapped:
-            self._mapped[name] = self._map(name, self._types[name])
+            rows, checksums = self._map(name, self._types[name])
+            self._mapped[name] = as_bytes(rows).data, checksums.data
         return self._mapped[name]
 
     def _map(self, name: str, kind: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         return self.file.unverified(name, f"V{kind.itemsize}"), self._checksums(name)
-
-    def prefetch(self, name: str, rows: np.ndarray) -> None:
-        """Have the disk start on rows that will be taken."""
-        size = self._types[name].itemsize
-        for row in rows.tolist():
-            self.file.prefetch(name, row * size, size)
 
     def _take(self, name: str, kind: np.dtype, rows: slice) -> np.ndarray:
         taken, checksums = (it[rows] for it in self._map(name, kind))

@@ -4,17 +4,19 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
+from operator import eq
 from typing import Any, TypeVar
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import DamagedIndexError
-from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile
+from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile, as_bytes
 from steerdex.store.lazy import lazy_property
 from steerdex.store.records import SIGNATURE_LENGTH, column_types
 from steerdex.store.rows import Run
-from steerdex.store.segments import Segment, row_checksums
+from steerdex.store.segments import Segment
 
 _MOST_CACHED = 64
 _LARGE_ROW = 4096  # bytes. Such columns outgrow memory first, so their rows are asked for at once.
@@ -105,26 +107,27 @@ class Snapshot:
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
         kind = column_types(self.settings)[column]
-        if not len(rows):
-            return np.empty(0, kind)
-        shares, order = self._by_segment(rows)
-        if kind.itemsize >= _LARGE_ROW:
-            for segment, own in shares:
-                segment.prefetch(column, own)
-        sources = [(*segment.unverified(column), own) for segment, own in shares]
-        taken = _joined([values[own] for values, _, own in sources], order)
-        if not all(segment.file.is_verified(column) for segment, _ in shares):
-            expected = _joined([checksums[own] for _, checksums, own in sources], order)
-            if (is_wrong := np.array(row_checksums(taken), np.uint64) != expected).any():
-                segment = self.segments[self._positions(rows[is_wrong])[0]]
-                raise DamagedIndexError(segment.file.path, f"has damaged {column}")
-        return taken.view(kind)
+        size, places = kind.itemsize, self._places(rows)
+        sources = {at: self.segments[at].unverified(column) for at in {at for at, _ in places}}
+        if size >= _LARGE_ROW:
+            for at, own in places:
+                self.segments[at].file.prefetch(column, own * size, size)
+        pieces = [sources[at][0][own * size : (own + 1) * size] for at, own in places]
+        taken = np.frombuffer(bytearray().join(pieces), kind)
+        if not all(self.segments[at].file.is_verified(column) for at in sources):
+            expected = [sources[at][1][own] for at, own in places]
+            if (found := list(map(xxh3_64_intdigest, pieces))) != expected:
+                at, _ = places[list(map(eq, found, expected)).index(False)]
+                raise DamagedIndexError(self.segments[at].file.path, f"has damaged {column}")
+        return taken
 
     def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
-        if not len(rows):
-            return np.empty((0, SIGNATURE_LENGTH), np.int8)
-        shares, order = self._by_segment(rows)
-        return _joined([segment.signatures(space).take(own, 0) for segment, own in shares], order)
+        size, each = SIGNATURE_LENGTH, self.segments
+        data = self.cached(
+            ("bytes", space), lambda: [as_bytes(it.signatures(space)).data for it in each]
+        )
+        pieces = [data[at][own * size : (own + 1) * size] for at, own in self._places(rows)]
+        return np.frombuffer(bytearray().join(pieces), np.int8).reshape(-1, size)
 
     def thumbnail(self, row: int) -> bytes:
         position = bisect_right(self.starts, row) - 1
@@ -135,18 +138,7 @@ class Snapshot:
         """Of each row's segment, among the segments."""
         return self.starts.searchsorted(rows, "right") - 1
 
-    def _by_segment(self, rows: np.ndarray) -> tuple[list[tuple[Segment, np.ndarray]], np.ndarray]:
-        """Each segment with its own numbers for some of `rows`, and where in `rows` those stand."""
-        order = rows.argsort()
-        ascending = rows[order]
-        cuts = ascending.searchsorted(self.starts).tolist()
-        own = ascending - self.starts[self._positions(ascending)]
-        spans = zip(self.segments, cuts, cuts[1:], strict=False)
-        return [(segment, own[first:stop]) for segment, first, stop in spans if stop > first], order
-
-
-def _joined(pieces: list[np.ndarray], order: np.ndarray) -> np.ndarray:
-    """The pieces end to end, with each element moved to its place in `order`."""
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).take(places, 0)
+    def _places(self, rows: np.ndarray) -> list[tuple[int, int]]:
+        """Each row's segment, and its number there. A search's rows lie few to a segment."""
+        positions = self._positions(rows)
+        return list(zip(positions.tolist(), (rows - self.starts[positions]).tolist(), strict=True))
