@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,17 +10,15 @@ from steerdex.arguments import Paths, Region
 from steerdex.base import Base
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import Answer, Stored
-from steerdex.collection.search import queries
+from steerdex.collection.search import batch, queries
 from steerdex.collection.search.forks import holding_off_forks
 from steerdex.collection.search.queries import Query
 from steerdex.collection.search.request import Request
 from steerdex.collection.search.stored import StoredPicture
-from steerdex.native.threads import stream
 from steerdex.query.divergence import Divergence
 from steerdex.query.hits import Comparison, Hit, MapBox
 from steerdex.query.options import Options
 from steerdex.store.catalog import Catalog
-from steerdex.store.errors import PictureError, RegionError
 from steerdex.store.records import Box, Column
 from steerdex.store.settings import Settings
 from steerdex.store.snapshot import Snapshot
@@ -54,24 +51,18 @@ class Searching(Base):
         switches = any_rotation, ignore_color, one_per_folder, all_places
         options = Options(top, only, method, levels, k, *switches)
         request = _request(options, like=like, unlike=unlike, region=region, under=under)
-        return self._read(replace(request, query=query).answer)
+        return self._search(replace(request, query=query))
 
     def search_each(self, paths: Paths, top: int = 10, **options: Any) -> Iterator[Answer]:
         """`search` with each file, and each picture in each folder. A bad one stops nothing."""
         shared = {it: options.pop(it) for it in options.keys() & _NOT_OPTIONS}
         request = _request(Options(top, **options), **shared)
         self._read(request.prepare)
+        for paths_at_once in queries.batches_of(cast(list[str], paths)):
+            yield from batch.answers(self.path, request, paths_at_once, self._search)
 
-        def answer(path: Path) -> Answer:
-            try:
-                return Answer(path, self._read(replace(request, query=path).answer))
-            except PictureError as error:
-                return Answer(path, [], str(error))
-            except RegionError as error:
-                return Answer(path, [], f"cannot use {path}: {error}")
-
-        for batch in queries.batches_of(cast(list[str], paths)):
-            yield from stream(answer, batch)
+    def _search(self, request: Request) -> list[Hit]:
+        return self._read(request.answer)
 
     def _read(self, read: Callable[[Snapshot, Catalog], Result]) -> Result:
         with holding_off_forks():

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn, Self, TypeVar
 
+from steerdex.native.threads import keep_to_one_core
+
 Result = TypeVar("Result")
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -105,6 +107,7 @@ def serve() -> NoReturn:
     """Until the parent closes its pipe or dies, which raises."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    keep_to_one_core()
     answer = _GREETING
     while True:
         answers.write(answer)

@@ -282,22 +282,21 @@ def transpose(_: Any, source: Any, source_stride: Any, target: Any, target_strid
     return types.none(source, types.intp, target, types.intp), lower
 
 
-@intrinsic(prefer_literal=True)
-def dot_bytes(_: Any, first: Any, second: Any, length: Any) -> Any:
-    """The exact dot product of two int8 runs of a constant length."""
-    count = length.literal_value
+@intrinsic
+def byte_products(_: Any, first: Any, second: Any) -> Any:
+    """The products of two runs of 64 int8, in sixteen exact sums."""
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        a, b = (
-            builder.sext(
-                builder.load(_address(builder, context, first, pointer, _I32(0), count), align=1),
-                ir.VectorType(_I32, count),
-            )
-            for pointer in arguments[:2]
-        )
-        return _call(builder, f"llvm.vector.reduce.add.v{count}i32", _I32, builder.mul(a, b))
+        def pair_sums(start: int) -> Any:  # a pattern that processors have one instruction for
+            places = (_address(builder, context, first, it, _I32(start), 32) for it in arguments)
+            runs = (builder.load(it, align=1) for it in places)
+            products = builder.mul(*(builder.sext(it, ir.VectorType(_I32, 32)) for it in runs))
+            halves = (_shuffle(builder, products, products, range(it, 32, 2)) for it in range(2))
+            return builder.add(*halves)
 
-    return types.int32(first, second, length), lower
+        return builder.sitofp(builder.add(pair_sums(0), pair_sums(32)), _FLOATS)
+
+    return _lanes(first, second), lower
 
 
 def _prefetch(locality: int) -> Any:

@@ -29,23 +29,36 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` on each item, in order, on every core that `stream` has not put to work already."""
-    shares = 1 if getattr(_local, "is_streaming", False) else min(core_count(), len(items))
+def keep_to_one_core() -> None:
+    """For a thread whose like fill the other cores."""
+    _local.is_one_of_many = True
+
+
+def in_parallel(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    meanwhile: Callable[[], object] = lambda: None,
+) -> list[Result]:
+    """`work` on each item, in order, on every core that is not at work for the caller already.
+
+    This thread joins in after `meanwhile`, which is left undone if no other core can start.
+    """
+    shares = 1 if getattr(_local, "is_one_of_many", False) else min(core_count(), len(items))
     if shares <= 1:
         return [work(item) for item in items]
     waiting = iter(enumerate(items))
     results: dict[int, Result] = {}
 
-    def drain() -> None:
+    def drain(first: Callable[[], object] = lambda: None) -> None:
         try:
+            first()
             for position, item in waiting:
                 results[position] = work(item)
         finally:
             list(waiting)  # after a failure or Ctrl-C, the other threads stop too
 
     helpers = [_pool(os.getpid()).submit(drain) for _ in range(shares - 1)]
-    drain()
+    drain(meanwhile)
     for helper in helpers:
         if not helper.cancel():
             helper.result()
@@ -75,7 +88,7 @@ def _results(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(threads, "steerdex", setattr, (_local, "is_streaming", True))
+    pool = ThreadPoolExecutor(threads, "steerdex", keep_to_one_core)
     try:
         coming = (pool.submit(work, item) for item in items)
         started = deque(islice(coming, _AHEAD * threads))
@@ -104,6 +117,7 @@ def aligned(count: int) -> np.ndarray:
 
 def scratch(count: int, purpose: str) -> np.ndarray:
     """This thread's memory, until it next asks for that purpose. Fresh pages are slow."""
-    if len(getattr(_local, purpose, ())) < count:
-        setattr(_local, purpose, aligned(count))
-    return getattr(_local, purpose)
+    memory = getattr(_local, purpose, None)
+    if memory is None or len(memory) < count:
+        setattr(_local, purpose, memory := aligned(count))
+    return memory

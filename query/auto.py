@@ -1,5 +1,8 @@
 """The default method, which weighs both signatures, the landmarks and the divergence."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from steerdex.indexer.planning import WINDOW_COUNT
@@ -10,7 +13,7 @@ from steerdex.query.context import Ranking, Search
 from steerdex.query.copies import GRADIENT_COSINE
 from steerdex.query.overlaps import Overlap, OverlapFinder
 from steerdex.query.steering import steer
-from steerdex.query.votes import MOST_VOTED, vote
+from steerdex.query.votes import MOST_VOTED, row_bits, vote
 from steerdex.store.records import Column
 
 # Pictures that each step takes, whatever `top` is, so that a longer list starts like a shorter one.
@@ -35,14 +38,15 @@ def by_all_evidence(search: Search, count: int) -> Ranking:
     # Several examples reach further than one.
     reach = BY_FITTED if len(search.examples) == 1 else 3 * BY_FITTED // 2
     listed = search.shortlist(max(count, reach))
-    pool = listed.pick(slice(reach))
+    pool, weigh = listed.pick(slice(reach)), _Weigher(search)
     if search.options.uses("tolerant"):
         pool = pool.followed_by(search.tolerant_shortlist)
-    if search.options.uses("landmarks") and not _is_decided(search, listed):
-        pool = pool.followed_by(found_by_votes(search, count))
     if not len(pool.rows):
         return Ranking(pool, np.empty(0), np.empty(0))
-    head = _ranked(search, pool)
+    if search.options.uses("landmarks") and not _is_decided(search, listed):
+        # Votes seldom bring a new picture, so this pool is weighed while they are counted.
+        pool = pool.followed_by(found_by_votes(search, count, partial(weigh, pool)))
+    head = _ranked(search, *weigh(pool))
     tail = listed.pick(slice(reach, None)).without(head.candidates)
     unknown = np.full(len(tail.rows), np.nan)
     return head.followed_by(Ranking(tail, np.full(len(unknown), head.distances[-1]), unknown))
@@ -56,14 +60,16 @@ def _is_decided(search: Search, listed: Candidates) -> bool:
     return bool(len(search.leading_copies.distances) or (gaps[0] <= _DECISIVE_GAP).any())
 
 
-def found_by_votes(search: Search, count: int) -> Candidates:
+def found_by_votes(
+    search: Search, count: int, meanwhile: Callable[[], object] = lambda: None
+) -> Candidates:
     """The pictures that landmarks lead to in the whole index, and that geometry bears out."""
     leading = search.leading_copies.candidates
-    excluded = np.zeros(search.snapshot.row_count, bool)
-    excluded[search.excluded] = excluded[leading.rows] = True
+    excluded = row_bits(search.snapshot.row_count, search.excluded, leading.rows)
     more = max(count, _MOST_EXAMINED) if search.options.only else 0  # that list is to hold them all
     for example, finder in zip(search.examples, search.overlaps, strict=False):
-        voted = vote(search.snapshot, example.scene.probes, excluded, MOST_VOTED + more)
+        probes = example.scene.probes
+        voted = vote(search.snapshot, probes, excluded, MOST_VOTED + more, meanwhile)
         for mirrored, rows in enumerate(voted):
             _examine(search, finder, rows, BY_VOTES[mirrored] + more, bool(mirrored))
     rows = np.array([row for finder in search.overlaps for row in finder.found], np.intp)
@@ -83,10 +89,23 @@ def _examine(
         start, count = count, 2 * count
 
 
-def _ranked(search: Search, pool: Candidates) -> Ranking:
-    candidates, gaps = _one_row_each(search, pool)
-    ranks, crowding = _by_signatures(search, gaps)
-    ranks += PART_HANDICAP * (1 + 2 * crowding) * candidates.are_parts
+class _Weigher:
+    """Ranks a pool by the signatures. Asked about the same rows again, it has the answer."""
+
+    def __init__(self, search: Search) -> None:
+        self._search, self._rows = search, np.empty(0, np.intp)
+
+    def __call__(self, pool: Candidates) -> tuple[Candidates, np.ndarray, float]:
+        rows, firsts = np.unique(pool.rows, return_index=True)
+        if not np.array_equal(rows, self._rows):
+            candidates, gaps = _one_row_each(self._search, pool.pick(firsts))
+            ranks, crowding = _by_signatures(self._search, gaps)
+            ranks += PART_HANDICAP * (1 + 2 * crowding) * candidates.are_parts
+            self._rows, self._answer = rows, (candidates, ranks, crowding)
+        return self._answer
+
+
+def _ranked(search: Search, candidates: Candidates, ranks: np.ndarray, crowding: float) -> Ranking:
     is_same = np.zeros(len(ranks), bool)
     if search.options.uses("landmarks"):
         candidates, supports, is_same = _with_overlaps(search, candidates, ranks)
@@ -105,7 +124,6 @@ def _ranked(search: Search, pool: Candidates) -> Ranking:
 
 def _one_row_each(search: Search, pool: Candidates) -> tuple[Candidates, Gaps]:
     """Each picture by its nearest row, whichever evidence brought that."""
-    pool = pool.pick(np.unique(pool.rows, return_index=True)[1])
     gaps = search.gaps(pool.rows)
     order = pool.order_by(steer(gaps.mixed(blend.CROWDED_SHARE), search.liked))
     kept = order[pool.pick(order).first_of_each_picture()]

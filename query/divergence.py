@@ -9,6 +9,8 @@ Distances are floored at the first tree's quantisation step, and each band is cl
 """
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -49,9 +51,13 @@ class Divergence:
         self, variants: np.ndarray, chosen: np.ndarray, others: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The `totals`, and their means with those of the other direction."""
-        forward = self.totals(variants, chosen, others)
         pairs = np.stack([np.arange(len(others)), chosen], axis=1)
-        return forward, (forward + self.between(others, variants, pairs).sum(axis=(1, 2, 3))) / 2
+        ways = (
+            partial(self.between, others, variants, pairs),
+            partial(self.totals, variants, chosen, others),
+        )
+        backward, forward = in_parallel(call, ways)
+        return forward, (forward + backward.sum(axis=(1, 2, 3))) / 2
 
     @property
     def band_count(self) -> int:

@@ -30,7 +30,7 @@ class Probes(NamedTuple):
     angles: np.ndarray  # in turns
     places: np.ndarray  # x and y from the centre, the angle's cosine and sine, the rung's side
 
-    def pick(self, which: slice) -> "Probes":
+    def pick(self, which: slice | np.ndarray) -> "Probes":
         return Probes(*(np.ascontiguousarray(it[which]) for it in self))
 
     def mirrored(self) -> "Probes":

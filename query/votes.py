@@ -4,7 +4,7 @@ A landmark's vote for a neighbour grows with log(rho_k / rho): how much nearer t
 k-th. This is the cross term of the divergence, with the whole collection as the background.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +24,7 @@ _DISTANCE_FLOOR = 6
 _LEAVES = 24  # that a landmark visits, shared among the segments by their size
 _MOST_LEAVES = 9  # in one segment
 _MIRRORED_SAVING = 3  # A mirror image is an edit, whose landmarks change little.
+_SHARES = 5
 _LOGS = np.log(np.arange(_FARTHEST + 1, dtype=np.float32) + _DISTANCE_FLOOR)
 
 
@@ -53,18 +54,37 @@ class Forest:
 
         return snapshot.cached("forest", read)
 
+    def in_leaf_order(self, probes: Probes) -> Probes:
+        """Leaves that lie near each other share the pages that must be looked up."""
+        depth = int(self._table[:, 3].max(initial=0))
+        return probes.pick(np.argsort(probes.codes & (1 << depth) - 1))
+
     def nearest(self, probes: Probes, leaves: np.ndarray, excluded: np.ndarray) -> np.ndarray:
-        """Shape (probes, NEIGHBOURS), packed as the kernel says. `excluded` is a mask of rows.
+        """Shape (probes, NEIGHBOURS), packed as the kernel says. `excluded` is from `row_bits`.
 
         Each probe visits so many `leaves` of each tree, rounded up.
         """
         nearest = np.full((len(probes.codes), NEIGHBOURS), _FARTHEST << 48)
         trees = self._table, len(self._table), np.ceil(leaves).astype(np.int64)
         asked = probes.codes, probes.sure, probes.doubts, probes.doubts.shape[1], len(probes.codes)
-        failed = library.search_trees(*trees, excluded.view(np.uint8), *asked, NEIGHBOURS, nearest)
+        failed = library.search_trees(*trees, excluded, *asked, NEIGHBOURS, nearest)
         if failed >= 0:
             raise DamagedIndexError(self._trees[failed][-1], "has damaged landmarks")
         return nearest
+
+
+def row_bits(count: int, *chosen: np.ndarray) -> np.ndarray:
+    """A bit for each of so many rows, set for the `chosen`, which are numbers or masks.
+
+    The kernel looks these up at random, and a byte for each would not stay in the cache.
+    """
+    bits = np.zeros(-(-count // 8), np.uint8)
+    for rows in chosen:
+        if rows.dtype == bool:
+            bits |= np.packbits(rows, bitorder="little")
+        elif len(rows):
+            np.bitwise_or.at(bits, rows >> 3, (1 << (rows & 7)).astype(np.uint8))
+    return bits
 
 
 def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarray:
@@ -81,17 +101,25 @@ def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarra
 
 
 def vote(
-    snapshot: Snapshot, views: tuple[Probes, ...], excluded: np.ndarray, most: int = MOST_VOTED
+    snapshot: Snapshot,
+    views: tuple[Probes, ...],
+    excluded: np.ndarray,
+    most: int = MOST_VOTED,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> list[np.ndarray]:
-    """The best rows by the votes of the query as it is, and by those of its mirror image."""
+    """The best rows by the votes of the query as it is, and by those of its mirror image.
+
+    If other cores can start on the trees, this one does `meanwhile` first.
+    """
     forest, (plain, mirrored) = Forest.of(snapshot), views
     leaves = np.minimum(_LEAVES * forest.rows / max(1, snapshot.row_count), _MOST_LEAVES)
     if (leaves <= 1).all():  # no landmark can visit fewer leaves, so fewer landmarks do
         mirrored = mirrored.pick(slice(None, None, _MIRRORED_SAVING))
+    plain, mirrored = map(forest.in_leaf_order, (plain, mirrored))
     # In shares of about equal work, so that the cores end together.
-    cuts = [len(plain.codes) * it // _MIRRORED_SAVING for it in range(_MIRRORED_SAVING + 1)]
-    shares = [(plain.pick(slice(*it)), leaves) for it in pairwise(cuts)]
-    shares.append((mirrored, leaves / _MIRRORED_SAVING))
-    *parts, turned = in_parallel(lambda it: forest.nearest(*it, excluded), shares)
+    cuts = [len(plain.codes) * it // _SHARES for it in range(_SHARES + 1)]
+    shares = [(mirrored, leaves / _MIRRORED_SAVING)]
+    shares += [(plain.pick(slice(*it)), leaves) for it in pairwise(cuts)]
+    turned, *parts = in_parallel(lambda it: forest.nearest(*it, excluded), shares, meanwhile)
     polls = (np.vstack(parts), plain.angles), (turned, mirrored.angles)
     return [count_votes(*it, most) for it in polls]

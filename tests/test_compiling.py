@@ -38,15 +38,14 @@ def test_kernels_for_a_processor_without_avx512_are_compiled_once_and_give_the_s
 
 
 def test_a_kernel_refuses_an_array_of_the_wrong_type():
-    rows, out = np.zeros((1, 128), np.int8), np.zeros(1)
     with pytest.raises(TypeError, match="float32"):
-        kernels.library.scan(rows, 1, 128, rows, 1, out)
+        kernels.library.rows_above(np.zeros(1), 1, 0.0, np.zeros(1, np.int64))
 
 
 def test_a_kernel_refuses_too_many_arguments():
-    rows, out = np.zeros((1, 128), np.int8), np.zeros(1, np.float32)
-    with pytest.raises(TypeError, match="6 arguments"):
-        kernels.library.scan(rows, 1, 128, rows, 1, out, out)
+    scores, out = np.zeros(1, np.float32), np.zeros(1, np.int64)
+    with pytest.raises(TypeError, match="4 arguments"):
+        kernels.library.rows_above(scores, 1, 0.0, out, out)
 
 
 TINY_LIBRARY = """

@@ -18,7 +18,7 @@ from steerdex.query.alignment import agreement_of, compare_blocks
 from steerdex.query.kernels import library
 from steerdex.query.overlaps import match_landmarks
 from steerdex.query.scene import Probes, Scene
-from steerdex.query.votes import Forest, count_votes
+from steerdex.query.votes import Forest, count_votes, row_bits
 from steerdex.store.landmark_tree import PADDING, LandmarkTree
 from steerdex.store.records import LANDMARKS, Column
 
@@ -33,7 +33,7 @@ def random_landmarks(random, rows):
 
 
 def search(tree, rows, codes, sure, doubts, probes, excluded=()):
-    mask = np.isin(np.arange(-1000, rows), excluded)
+    mask = row_bits(1000 + rows, 1000 + np.array(excluded, int))
     asked, forest = Probes(codes, sure, doubts, None, None), Forest([(tree, 1000, rows, "a file")])
     with suppress(DamagedIndexError), mock.patch("steerdex.query.votes._FARTHEST", FAR):
         return forest.nearest(asked, np.array([probes]), mask)

@@ -13,7 +13,7 @@ from steerdex.indexer.thumbnails import decode_thumbnail
 from steerdex.query.overlaps import OverlapFinder
 from steerdex.query.scene import LARGEST_SIDE, Scene
 from steerdex.query.shortlist import Candidates
-from steerdex.query.votes import vote
+from steerdex.query.votes import row_bits, vote
 from steerdex.store.errors import PictureError
 from steerdex.store.records import SIDE, Box, Column
 from steerdex.store.snapshot import Snapshot
@@ -33,8 +33,7 @@ def same_pairs(
 ) -> list[Pair]:
     """Rows of `askers` with the rows of `asked` that show the same thing."""
     rows = {covered.content(row).hex(): row for row in asked}
-    excluded = np.ones(snapshot.row_count, bool)
-    excluded[asked] = False
+    excluded = ~row_bits(snapshot.row_count, np.array(asked, np.intp))
     # An answer lasts while the same pictures are asked, and have their landmarks.
     described = snapshot.has(Column.LANDMARKS, np.array(asked, np.intp))
     among = xxhash.xxh3_128_hexdigest("".join(sorted(np.compress(described, list(rows)))).encode())

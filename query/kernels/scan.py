@@ -3,15 +3,27 @@
 import numpy as np
 
 from steerdex.native import LANES
-from steerdex.native.compiler import Floats, Int8s, Int64s, compiled, export
-from steerdex.native.simd import at, below, count_bits, dot_bytes, load, pointer_to, prefetch_once
-from steerdex.store.records import CODE_LENGTH, SIGNATURE_LENGTH
+from steerdex.native.arithmetic import add_fours
+from steerdex.native.compiler import Floats, Int8s, Int64s, compiled, export, scratch_sizes
+from steerdex.native.simd import (
+    at,
+    below,
+    byte_products,
+    count_bits,
+    load,
+    maximum,
+    pointer_to,
+    prefetch_once,
+    splat,
+    store,
+)
 
 AHEAD = 4096  # bytes. The processor's own prefetching stops at the end of each page.
-CACHE_LINE = 64
+CACHE_LINE = 64  # bytes: one copy code, or half a signature
 
 
 @export
+@scratch_sizes(sums=lambda: LANES * LANES)
 def scan(
     addresses: Int64s,
     starts: Int64s,
@@ -21,6 +33,7 @@ def scan(
     probes: Int8s,
     variants: int,
     out: Floats,
+    sums: Floats,
 ) -> None:
     """For the rows from `first` to `stop`, the largest dot product with any of the probes.
 
@@ -32,7 +45,7 @@ def scan(
         end = min(starts[segment + 1], stop)
         if addresses[segment] and first < end:
             rows = at(pointer_to(np.int8, addresses[segment]), (first - starts[segment]) * length)
-            _scan_rows(rows, end - first, length, probes, variants, at(out, first))
+            _scan_rows(rows, end - first, length, probes, variants, at(out, first), sums)
         else:
             for row in range(first, end):
                 out[row] = -np.inf
@@ -41,25 +54,30 @@ def scan(
 
 @compiled
 def _scan_rows(
-    rows: Int8s, count: int, length: int, probes: Int8s, variants: int, out: Floats
+    rows: Int8s, count: int, length: int, probes: Int8s, variants: int, out: Floats, sums: Floats
 ) -> None:
-    if length == CODE_LENGTH:
-        for row in range(count):
-            stored = at(rows, row * CODE_LENGTH)
-            prefetch_once(stored, AHEAD)
-            best = dot_bytes(stored, probes, CODE_LENGTH)
-            for variant in range(1, variants):
-                best = max(best, dot_bytes(stored, at(probes, variant * length), CODE_LENGTH))
-            out[row] = best
-    else:
-        for row in range(count):
-            stored = at(rows, row * SIGNATURE_LENGTH)
-            prefetch_once(stored, AHEAD)
-            prefetch_once(stored, AHEAD + CACHE_LINE)
-            best = dot_bytes(stored, probes, SIGNATURE_LENGTH)
-            for variant in range(1, variants):
-                best = max(best, dot_bytes(stored, at(probes, variant * length), SIGNATURE_LENGTH))
-            out[row] = best
+    """Sixteen rows at a time, since adding up the lanes of one would take most of its time."""
+    for first in range(0, count, LANES):
+        some, best = min(LANES, count - first), splat(-np.inf)
+        for variant in range(variants):
+            probe = at(probes, variant * length)
+            for i in range(LANES):
+                row = at(rows, (first + min(i, some - 1)) * length)
+                prefetch_once(row, AHEAD)
+                products = byte_products(row, probe)
+                if length > CACHE_LINE:
+                    prefetch_once(row, AHEAD + CACHE_LINE)
+                    products += byte_products(at(row, CACHE_LINE), at(probe, CACHE_LINE))
+                store(sums, i * LANES, products)
+            for i in range(0, 4 * LANES, LANES):
+                store(sums, i, add_fours(at(sums, 4 * i)))
+            best = maximum(best, add_fours(sums))
+        if some == LANES:
+            store(out, first, best)
+        else:
+            store(sums, 0, best)
+            for i in range(some):
+                out[first + i] = sums[i]
 
 
 @export

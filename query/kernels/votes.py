@@ -35,6 +35,7 @@ CROSSINGS = np.array(
 )
 CROWDED = 1024  # points. Such a leaf holds a pattern that many pictures have, and says nothing.
 AHEAD = 8  # leaves that are fetched from memory while one is read
+FETCHED = 256  # points of each, at most
 
 
 @export
@@ -60,6 +61,7 @@ def search_trees(
     size, its first row and its count of rows. `sure` marks each code's bits that count thrice in
     a distance. `doubts` lists its first `doubt_count` bits from the least sure on. An entry of
     `nearest` is the distance times 2**48, plus the row times 256, plus the angle.
+    `excluded` has a bit for each row, from the lowest on.
 
     Returns the number of a tree in which a leaf fails its checksum, or -1.
     """
@@ -92,10 +94,12 @@ def _visit(
         code, weighty, best = codes[query], sure[query], at(nearest, query * k)
         for visit in range(query * probes, (query + 1) * probes):
             prefetch(leaves, 2 * visits[visit + 2 * AHEAD])
-            coming = np.int64(leaves[2 * visits[visit + AHEAD]])
-            for line in range(3):
-                prefetch(points, coming + 8 * line)
-                prefetch(owners, coming + 8 * line)
+            coming = at(leaves, 2 * visits[visit + AHEAD])
+            begin = np.int64(coming[0])
+            for point in range(begin, min(np.int64(coming[2]), begin + FETCHED) + LANES, LANES):
+                prefetch(points, point)
+                prefetch(points, point + LANES // 2)
+                prefetch(owners, point)
             leaf = at(leaves, 2 * visits[visit])
             start, stop = np.int64(leaf[0]), np.int64(leaf[2])
             if not start <= stop <= size:
@@ -115,7 +119,8 @@ def _visit(
                     near &= near - 1
                     owner = np.int64(owners[first + lane])
                     # The checksum is not known yet, so the row may be anything.
-                    if owner >> 8 < rows and not excluded[first_row + (owner >> 8)]:
+                    row = first_row + (owner >> 8)
+                    if owner >> 8 < rows and not excluded[row >> 3] >> (row & 7) & 1:
                         entry = (np.int64(distances[lane]) << 48) + (first_row << 8) + owner
                         for rank in range(k):
                             best[rank], entry = min(best[rank], entry), max(best[rank], entry)
