@@ -16,6 +16,7 @@ from typer.main import get_command
 
 import steerdex
 from steerdex.cli import options
+from steerdex.cli.conversion import PlainCommand
 
 COMMANDS = {
     "Build an index": ("add", "update", "remove", "init", "merge"),
@@ -25,7 +26,7 @@ COMMANDS = {
 }
 
 
-class _SectionedCommand(TyperCommand):
+class _SectionedCommand(PlainCommand, TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = (it for it in self.params if isinstance(it, TyperArgument))
         return ["[OPTIONS]", *(str(it.metavar) for it in arguments)]
@@ -40,7 +41,7 @@ class _SectionedCommand(TyperCommand):
                 formatter.write_dl(records)
 
 
-class _LazyGroup(TyperGroup):
+class _LazyGroup(PlainCommand, TyperGroup):
     """Imports only the command that is run: the function `run` of its module in `commands`."""
 
     def list_commands(self, ctx: Any) -> list[str]:

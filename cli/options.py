@@ -35,7 +35,7 @@ def keywords(context: typer.Context, function: Callable[..., Any]) -> dict[str, 
     return {it: context.params[it] for it in names if context.params.get(it) not in (None, (), [])}
 
 
-# Integers and choices have parsers, since pydantic's messages hide the value or start with jargon.
+# Whatever is neither text nor a flag needs a parser: see `conversion`.
 def integer(metavar: str, help: str, section: str = GENERAL, **details: Any) -> Any:
     def parse(text: str) -> int:
         try:

@@ -14,6 +14,7 @@ from steerdex.query.context import Search
 from steerdex.query.hits import MATCHES
 from steerdex.query.outlines import CORNERS
 from steerdex.query.overlays import unshared_part
+from steerdex.query.votes import median
 from steerdex.store.records import SIDE, Column
 
 COPY, SAME, CLOSE, LOOSE = range(len(MATCHES))
@@ -64,7 +65,7 @@ def _are_close(search: Search, rows: np.ndarray) -> np.ndarray:
     gaps, count, limit = search.gaps(np.concatenate([rows, others])), len(rows), CLOSE_TOLERANT
     fitted, tolerant = gaps.fitted[: search.liked], gaps.tolerant_sums()[: search.liked]
     if len(others):
-        limit = min(limit, _STANDING_OUT * float(np.median(tolerant[:, count:].min(axis=0))))
+        limit = min(limit, _STANDING_OUT * median(tolerant[:, count:].min(axis=0)))
     by_tolerant = (tolerant <= limit) & (fitted <= _FARTHEST_FITTED)
     is_close = (_is_close_by_fitted(fitted, tolerant) | by_tolerant)[:, :count]
     for example, own in zip(search.examples, is_close, strict=False):

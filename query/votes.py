@@ -73,6 +73,12 @@ class Forest:
         return nearest
 
 
+def median(values: np.ndarray) -> float:
+    """numpy's is slow for so few, and imports its masked arrays."""
+    ascending, middle = np.sort(values), len(values) // 2
+    return float(ascending[middle] + ascending[~middle]) / 2
+
+
 def row_bits(count: int, *chosen: np.ndarray) -> np.ndarray:
     """A bit for each of so many rows, set for the `chosen`, which are numbers or masks.
 
@@ -91,8 +97,7 @@ def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarra
     """The `most` rows with the most votes, in that order. `angles` are the probes', in turns."""
     if not len(nearest):
         return np.empty(0, np.intp)
-    lasts = np.sort(_LOGS[nearest[:, -1] >> 48])
-    usual = (lasts[len(lasts) // 2] + lasts[~(len(lasts) // 2)]) / 2
+    usual = median(_LOGS[nearest[:, -1] >> 48])
     rows, totals = np.empty(nearest.size, np.int64), np.empty(nearest.size, np.float32)
     angles = np.ascontiguousarray(angles)
     count = library.count_votes(nearest, *nearest.shape, angles, _LOGS, usual, rows, totals)

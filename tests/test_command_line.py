@@ -213,4 +213,5 @@ def test_a_search_imports_none_of_the_heavy_libraries(idx, query):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "llvmlite" in loaded
     heavy = {"numba", "sqlalchemy", "alembic", "h5py", "scipy", "matplotlib", "flask", "rich"}
+    heavy |= {"pydantic"}
     assert not loaded & heavy
