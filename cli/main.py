@@ -53,7 +53,7 @@ def run(arguments: list[str]) -> int:
 
 def main() -> None:
     terminal.fill_closed_streams()
-    gc.set_threshold(50_000)  # collecting during the imports finds nothing, and takes time
+    gc.set_threshold(200_000)  # collecting during the imports finds nothing, and takes time
     if sys.argv[1:2] and sys.argv[1] in _QUICK_COMMANDS:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Python would see Ctrl-C only once a large query is decoded.

@@ -40,15 +40,17 @@ def padded(count: int) -> int:
 
 
 @compiled
-def multiply(left: Floats, right: Floats, out: Floats, rows: int, inner: int, columns: int) -> None:
-    """The matrix product, for `columns` a multiple of 32.
+def multiply(
+    left: Floats, right: Floats, out: Floats, rows: int, inner: int, columns: int, first: int
+) -> None:
+    """The matrix product from column `first` on. That and `columns` are multiples of 32.
 
     Unlike BLAS, it gives a row the same bits whatever the other rows and the thread count are.
     """
     for row in range(0, rows, 4):
         # Past the end, the last row is merely computed again.
         r0, r1, r2, r3 = row, min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
-        for column in range(0, columns, 2 * LANES):
+        for column in range(first, columns, 2 * LANES):
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
             for i in range(inner):
                 a = load(right, i * columns + column)

@@ -6,6 +6,7 @@ order, so AVX-512, AVX2 and NEON give the same numbers. Scalars broadcast where 
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -317,41 +318,41 @@ def count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, a: builder.ctpop(a[0])
 
 
-def _first(context: Any, builder: Any, kind: Any, arguments: Any, other: int) -> tuple[Any, Any]:
-    """A function that keeps the first `count` lanes, and sixteen words at `index` as int64."""
-    pointer, index, count = arguments[:3]
-    words = builder.load(_address(builder, context, kind, pointer, index, LANES), align=1)
-    is_kept = builder.icmp_signed("<", _WORDS(list(range(LANES))), _spread(builder, count))
-    words = words if words.type == _WORDS else builder.zext(words, _WORDS)
-    return lambda lanes: builder.select(is_kept, lanes, _WORDS([other] * LANES)), words
-
-
-def _spread(builder: Any, word: Any) -> Any:
-    single = builder.insert_element(_WORDS(ir.Undefined), word, _I32(0))
-    return _shuffle(builder, single, single, [0] * LANES)
-
-
 @intrinsic
-def sum_words(_: Any, pointer: Any, index: Any, count: Any) -> Any:
-    """The wrapping sum of up to sixteen integers from `index` on. Sixteen are read."""
+def compare_points(_: Any, words: Any, index: Any, count: Any, code: Any, mask: Any) -> Any:
+    """For up to sixteen points of three uint32, from point `index` on. Sixteen are read.
+
+    Gives the wrapping sum of their words, and the distance of each one's first two from `code`.
+    A bit of `mask` counts thrice, and past `count` the distance is 256.
+    """
+    both = types.Tuple((types.int64, _lanes))
 
     def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        keep, words = _first(context, builder, pointer, arguments, 0)
-        return _call(builder, "llvm.vector.reduce.add.v16i64", _WORDS.element, keep(words))
+        def spread(number: Any, shift: int = 0) -> Any:
+            word = builder.trunc(builder.lshr(number, number.type(shift)), _I32)
+            single = builder.insert_element(_INTS(ir.Undefined), word, _I32(0))
+            return _shuffle(builder, single, single, [0] * LANES)
 
-    return types.int64(pointer, types.intp, types.int64), lower
-
-
-@intrinsic
-def differing_bits(_: Any, pointer: Any, index: Any, count: Any, code: Any, mask: Any) -> Any:
-    """In how many bits of `mask` each of sixteen int64 differs from `code`: 256 past `count`."""
-
-    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        keep, words = _first(context, builder, pointer, arguments, 256)
-        code, mask = (_spread(builder, it) for it in arguments[3:])
-        bits = _call(
-            builder, "llvm.ctpop.v16i64", _WORDS, builder.and_(builder.xor(words, code), mask)
+        pointer, index, count, code, mask = arguments
+        start = builder.mul(index, index.type(3))
+        run = builder.load(_address(builder, context, words, pointer, start, 3 * LANES), align=1)
+        parts = [_shuffle(builder, run, run, range(it, 3 * LANES, 3)) for it in range(3)]
+        distances = _INTS([0] * LANES)
+        for part, shift in zip(parts, (0, 32), strict=False):
+            differing = builder.xor(part, spread(code, shift))
+            plain, weighty = (
+                _call(builder, "llvm.ctpop.v16i32", _INTS, it)
+                for it in (differing, builder.and_(differing, spread(mask, shift)))
+            )
+            distances = reduce(builder.add, (distances, plain, weighty, weighty))
+        is_kept = builder.icmp_signed("<", _INTS(list(range(LANES))), spread(count))
+        sums = builder.select(is_kept, reduce(builder.add, parts), _INTS([0] * LANES))
+        checksum = builder.zext(
+            _call(builder, "llvm.vector.reduce.add.v16i32", _I32, sums), index.type
         )
-        return builder.sitofp(builder.trunc(keep(bits), _INTS), _FLOATS)
+        distances = builder.sitofp(
+            builder.select(is_kept, distances, _INTS([256] * LANES)), _FLOATS
+        )
+        return context.make_tuple(builder, both, [checksum, distances])
 
-    return _lanes(pointer, types.intp, *[types.int64] * 3), lower
+    return both(words, *[types.int64] * 4), lower

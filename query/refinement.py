@@ -24,9 +24,9 @@ def pairwise_log_gaps(vectors: np.ndarray, floor: float) -> np.ndarray:
     width = -(-count // (2 * LANES)) * 2 * LANES
     turned = np.zeros((vectors.shape[1], width), np.float32)
     turned[:, :count] = vectors.T
-    gaps = np.empty((count, width), np.float32)
+    gaps = np.empty((width, width), np.float32)
     library.log_gaps(vectors, turned, *vectors.shape, width, floor, gaps)
-    return gaps
+    return gaps[:count]
 
 
 def agreement(gaps: np.ndarray, examples: int) -> np.ndarray:

@@ -35,10 +35,10 @@ class Forest:
         """Each tree with its first row, its count of rows, and its file."""
         self._trees = trees  # whose memory the table points into
         table = [
-            (*(it.ctypes.data for it in tree), tree.depth, len(tree.codes) - PADDING, start, rows)
+            (*(it.ctypes.data for it in tree), tree.depth, len(tree.points) - PADDING, start, rows)
             for tree, start, rows, _ in trees
         ]
-        self._table = np.array(table, np.int64).reshape(-1, 7)
+        self._table = np.array(table, np.int64).reshape(-1, 6)
         self.rows = self._table[:, -1]
 
     @staticmethod
@@ -56,7 +56,7 @@ class Forest:
 
     def in_leaf_order(self, probes: Probes) -> Probes:
         """Leaves that lie near each other share the pages that must be looked up."""
-        depth = int(self._table[:, 3].max(initial=0))
+        depth = int(self._table[:, 2].max(initial=0))
         return probes.pick(np.argsort(probes.codes & (1 << depth) - 1))
 
     def nearest(self, probes: Probes, leaves: np.ndarray, excluded: np.ndarray) -> np.ndarray:

@@ -14,14 +14,15 @@ from steerdex.store.records import LEAF_SEED
 
 PADDING = 16  # points after the last, so that a search can read any leaf in whole vectors
 
-_DATASETS = ("landmark_leaves", "landmark_codes", "landmark_owners")
+_DATASETS = ("landmark_leaves", "landmark_points")
+# Side by side, since each page of memory that a visit touches costs more than its sums.
+_POINT = np.dtype([("code", "<i8"), ("owner", "<u4")])  # its row times 256, plus its angle
 _POINTS_PER_LEAF = 16  # on average, at most
 
 
 class LandmarkTree(NamedTuple):
     leaves: np.ndarray  # (2**depth + 1, 2): where each leaf's points start, and its checksum
-    codes: np.ndarray
-    owners: np.ndarray  # each point's row times 256, plus its angle
+    points: np.ndarray
 
     @property
     def depth(self) -> int:
@@ -37,19 +38,19 @@ class LandmarkTree(NamedTuple):
         count = 1 << (len(codes) // _POINTS_PER_LEAF).bit_length()
         # Sorting plain numbers is several times faster than a stable argsort.
         keys = np.sort((codes & count - 1) << 32 | np.arange(len(codes)))
-        order = keys & 0xFFFFFFFF
-        codes, owners = (np.pad(it[order], (0, PADDING)) for it in (codes, owners))
+        order, points = keys & 0xFFFFFFFF, np.zeros(len(codes) + PADDING, _POINT)
+        points["code"][:-PADDING], points["owner"][:-PADDING] = codes[order], owners[order]
         starts = np.r_[0, np.cumsum(np.bincount(keys >> 32, minlength=count))]
-        sums = np.diff(np.r_[0, np.cumsum(codes + owners)][starts]) + starts[:-1] + starts[1:]
-        sums += LEAF_SEED
-        leaves = np.c_[starts, np.r_[sums + (sums >> 32), 0]].astype("<u4")
-        return LandmarkTree(leaves, codes, owners)
+        # The sums wrap around. The padding makes room for the 0 that they begin with.
+        running = np.cumsum(np.roll(points.view("<u4"), 1), dtype=np.uint32)[3 * starts]
+        sums = np.diff(running) + starts[:-1] + starts[1:] + LEAF_SEED
+        return LandmarkTree(np.c_[starts, np.r_[sums, 0]].astype("<u4"), points)
 
     @staticmethod
     def read(file: MappedFile) -> "LandmarkTree":
         """Nothing is read yet. Whoever visits a leaf must compare its checksum."""
-        leaves, codes, owners = map(file.unverified, _DATASETS, ("<u4", "<i8", "<u4"))
-        return LandmarkTree(leaves.reshape(-1, 2), codes, owners)
+        leaves, points = map(file.unverified, _DATASETS, ("<u4", _POINT))
+        return LandmarkTree(leaves.reshape(-1, 2), points)
 
     def datasets(self) -> dict[str, list[np.ndarray]]:
         return {name: [array] for name, array in zip(_DATASETS, self, strict=True)}

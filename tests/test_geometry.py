@@ -77,7 +77,7 @@ def test_no_flipped_bit_or_zeroed_leaf_passes_a_search():
     assert tree.depth == 5
     assert search(tree, *everywhere) is not None
     assert search(tree._replace(leaves=np.zeros_like(tree.leaves)), *everywhere) is None
-    for part in (tree.leaves.ravel()[:-1], tree.codes[:-PADDING], tree.owners[:-PADDING]):
+    for part in (tree.leaves.ravel()[:-1], tree.points[:-PADDING]):
         data = part.view(np.uint8)
         for bit in random.integers(0, 8 * len(data), 100).tolist():
             data[bit // 8] ^= 1 << bit % 8

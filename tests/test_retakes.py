@@ -249,7 +249,7 @@ def test_a_damaged_tree_is_noticed_and_mended_without_the_pictures():
     index = Index(".idx")
     index.add(save("all/0.png", scene(0)).parent)
     [segment] = Access(index.path).read(lambda snapshot, _: snapshot.segments)
-    offset, length, _ = segment.file.manifest.datasets["landmark_codes"]
+    offset, length, _ = segment.file.manifest.datasets["landmark_points"]
     with open(segment.file.path, "r+b") as file:
         file.seek(offset)
         file.write(bytes(length))

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from steerdex.collection.access import Access
@@ -19,6 +19,7 @@ from steerdex.native.library import libraries
 from steerdex.native.processes import Helpers
 from steerdex.native.threads import core_count, stream
 from steerdex.query.hits import Hit
+from steerdex.store.catalog import Catalog
 from steerdex.store.errors import PictureError, RegionError, SteerdexError
 
 _FEWEST_FOR_HELPERS = 64  # queries. A process starts in the time of twenty.
@@ -51,11 +52,11 @@ def answers(
 def _search_small(folder: Path, request: Request) -> list[Hit] | None:
     with suppress(OverBudget, SteerdexError, MemoryError):
         if isinstance(request.query, Path) and os.path.isfile(request.query):
-            return _access_to(folder).read(request.answer)
+            return _reader_of(folder)(request.answer)
     return None
 
 
 @cache
-def _access_to(folder: Path) -> Access:
+def _reader_of(folder: Path) -> Callable[..., list[Hit]]:
     leave_large_pictures()
-    return Access(folder)
+    return partial(Access(folder).read_through, Catalog(folder))

@@ -34,7 +34,7 @@ def project(
             )
             for i in range(entries):
                 target[i] = descriptor[i] * DESCRIPTOR_UNIT - mean[i]
-        multiply(centred, axes, projected, rows, entries, SIGNATURE_LENGTH)
+        multiply(centred, axes, projected, rows, entries, SIGNATURE_LENGTH, 0)
         for row in range(rows):
             signature, squares = at(projected, row * SIGNATURE_LENGTH), splat(0)
             signature[SIGNATURE_LENGTH - 1] = 1
@@ -64,4 +64,4 @@ def transform_rows(
             source, target = at(rows, (first + row) * entries), at(centred, row * entries)
             for i in range(entries):
                 target[i] = source[i] - mean[i]
-        multiply(centred, axes, at(out, first * columns), some, entries, columns)
+        multiply(centred, axes, at(out, first * columns), some, entries, columns, 0)

@@ -107,7 +107,7 @@ def _code(luma: Floats, code: Int8s, work: Floats) -> None:
     for v in range(TERMS):
         for x in range(GRID):
             cosines[v * GRID + x] = COSINES[v, x]
-    multiply(cosines, luma, rows, TERMS, GRID, GRID)
+    multiply(cosines, luma, rows, TERMS, GRID, GRID, 0)
     for i in range(CODE_LENGTH):
         folded[i] = 0
     for v in range(TERMS):

@@ -16,6 +16,7 @@ from steerdex.native.simd import (
     sqrt,
     store,
     total,
+    transpose,
 )
 
 
@@ -23,10 +24,22 @@ from steerdex.native.simd import (
 def log_gaps(
     vectors: Floats, turned: Floats, count: int, length: int, width: int, floor: float, out: Floats
 ) -> None:
-    """log(d² + floor) between unit vectors. `turned` is their transpose, padded to `width`."""
-    multiply(vectors, turned, out, count, length, width)
-    for i in range(0, count * width, LANES):
-        store(out, i, log(maximum(2 - 2 * load(out, i), 0) + floor))
+    """log(d² + floor) between unit vectors. `turned` is their transpose, padded to `width`.
+
+    `out` has `width` rows too. What lies below its diagonal is copied from above.
+    """
+    for top in range(0, width, 2 * LANES):
+        rows, band = min(2 * LANES, count - top), at(out, top * width)
+        multiply(at(vectors, top * length), turned, band, rows, length, width, top)
+        for row in range(2 * LANES):
+            for i in range(row * width + top, (row + 1) * width, LANES):
+                cosines = load(band, i) if row < rows else splat(0)
+                store(band, i, log(maximum(2 - 2 * cosines, 0) + floor))
+        for row in (top, top + LANES):
+            for column in range(top + 2 * LANES, width, LANES):
+                transpose(
+                    at(out, row * width + column), width, at(out, column * width + row), width
+                )
 
 
 @export

@@ -22,6 +22,7 @@ from steerdex.store.records import DIMENSIONS, LEAF
 
 LEAF_SIZE = DIMENSIONS * LEAF
 BOUNDS_SIZE = 2 * DIMENSIONS
+FEW_LEAVES = 2  # Bounds would rule out none of so few.
 FAR = 1e18  # a coordinate whose square is still a float32
 
 
@@ -124,7 +125,7 @@ def _kth_distances(
     best, bounds = at(gaps, leaves * LEAF), at(gaps, (leaves + k) * LEAF)
     for i in range(0, leaves * LEAF_SIZE, LEAF):
         store(others, i, load(other_points, i) * scale)
-    for i in range(leaves * BOUNDS_SIZE):
+    for i in range(leaves * BOUNDS_SIZE if leaves > FEW_LEAVES else 0):
         bounds[i] = other_bounds[i] * scale
     for i in range(count, leaves * LEAF):
         others[(leaves - 1) * LEAF_SIZE + i % LEAF] = FAR
@@ -142,7 +143,7 @@ def _kth_distances(
             load(own, 5 * LEAF),
         )
         nearest, nearest_gap = 0, HUGE
-        for other in range(leaves):
+        for other in range(leaves if leaves > FEW_LEAVES else 0):
             gap = _gap_to_box(point, at(bounds, other * BOUNDS_SIZE))
             store(gaps, other * LEAF, gap)
             nearest = other if total(gap) < nearest_gap else nearest
@@ -153,8 +154,9 @@ def _kth_distances(
         # Flipping the low bits first walks outward through the tree: sibling, cousins, and so on.
         for step in range(span):
             other = nearest ^ step
-            if other < leaves and below(load(gaps, other * LEAF), kth):
-                kth = _visit(point, at(others, other * LEAF_SIZE), best, k, kth)
+            if other < leaves and (leaves <= FEW_LEAVES or below(load(gaps, other * LEAF), kth)):
+                size = min(LEAF, count - other * LEAF)
+                kth = _visit(point, at(others, other * LEAF_SIZE), size, best, k, kth)
         store(out, leaf * LEAF, kth)
 
 
@@ -178,9 +180,9 @@ def _distance(point: Point, other: Floats) -> Lanes:
 
 
 @compiled
-def _visit(point: Point, leaf: Floats, best: Floats, k: int, kth: Lanes) -> Lanes:
+def _visit(point: Point, leaf: Floats, size: int, best: Floats, k: int, kth: Lanes) -> Lanes:
     """Merge a leaf's distances into each lane's sorted k best, four at a time."""
-    for i in range(0, LEAF, 4):
+    for i in range(0, size, 4):
         a, b = _distance(point, at(leaf, i)), _distance(point, at(leaf, i + 1))
         c, d = _distance(point, at(leaf, i + 2)), _distance(point, at(leaf, i + 3))
         closest = minimum(minimum(a, b), minimum(c, d))

@@ -18,7 +18,7 @@ from steerdex.native.simd import (
     store,
 )
 
-AHEAD = 4096  # bytes. The processor's own prefetching stops at the end of each page.
+AHEAD = 8192  # bytes. The processor's own prefetching stops at the end of each page.
 CACHE_LINE = 64  # bytes: one copy code, or half a signature
 
 

@@ -15,13 +15,11 @@ from steerdex.native.compiler import (
 from steerdex.native.simd import (
     at,
     below,
+    compare_points,
     count_bits,
-    differing_bits,
-    fma,
     pointer_to,
     prefetch,
     store,
-    sum_words,
 )
 from steerdex.store.records import LEAF_SEED
 
@@ -57,18 +55,21 @@ def search_trees(
 ) -> int:
     """Visit `leaf_counts` leaves of each tree for each code, and keep its `k` nearest points.
 
-    A row of `trees` has the addresses of a tree's leaves, points and owners, then its depth, its
-    size, its first row and its count of rows. `sure` marks each code's bits that count thrice in
+    A row of `trees` has the addresses of a tree's leaves and points, then its depth, its size, its
+    first row and its count of rows. `sure` marks each code's bits that count thrice in
     a distance. `doubts` lists its first `doubt_count` bits from the least sure on. An entry of
     `nearest` is the distance times 2**48, plus the row times 256, plus the angle.
     `excluded` has a bit for each row, from the lowest on.
 
     Returns the number of a tree in which a leaf fails its checksum, or -1.
     """
+    planned = -1, -1
     for number in range(tree_count):
-        tree = at(trees, 7 * number)
-        probes = min(leaf_counts[number], 1 << min(tree[3], DOUBTS))
-        _plan(tree[3], codes, doubts, doubt_count, count, probes, visits)
+        tree = at(trees, 6 * number)
+        probes = min(leaf_counts[number], 1 << min(tree[2], DOUBTS))
+        if planned != (tree[2], probes):  # large segments are much alike
+            _plan(tree[2], codes, doubts, doubt_count, count, probes, visits)
+            planned = tree[2], probes
         if not _visit(tree, visits, probes, excluded, codes, sure, count, k, nearest, distances):
             return number
     return -1
@@ -88,8 +89,8 @@ def _visit(
     distances: Floats,
 ) -> bool:
     """Whether all the leaves that were planned are sound."""
-    leaves, owners = pointer_to(np.uint32, tree[0]), pointer_to(np.uint32, tree[2])
-    points, size, first_row, rows = pointer_to(np.int64, tree[1]), tree[4], tree[5], tree[6]
+    leaves, points = pointer_to(np.uint32, tree[0]), pointer_to(np.uint32, tree[1])
+    size, first_row, rows = tree[3], tree[4], tree[5]
     for query in range(count):
         code, weighty, best = codes[query], sure[query], at(nearest, query * k)
         for visit in range(query * probes, (query + 1) * probes):
@@ -97,9 +98,8 @@ def _visit(
             coming = at(leaves, 2 * visits[visit + AHEAD])
             begin = np.int64(coming[0])
             for point in range(begin, min(np.int64(coming[2]), begin + FETCHED) + LANES, LANES):
-                prefetch(points, point)
-                prefetch(points, point + LANES // 2)
-                prefetch(owners, point)
+                for line in range(3):
+                    prefetch(points, 3 * point + line * LANES)
             leaf = at(leaves, 2 * visits[visit])
             start, stop = np.int64(leaf[0]), np.int64(leaf[2])
             if not start <= stop <= size:
@@ -108,23 +108,21 @@ def _visit(
                 continue
             checksum = start + stop + LEAF_SEED
             for first in range(start, stop, LANES):
-                left = stop - first
-                checksum += sum_words(points, first, left) + sum_words(owners, first, left)
-                plain = differing_bits(points, first, left, code, -1)
-                weighed = fma(differing_bits(points, first, left, code, weighty), 2, plain)
+                words, weighed = compare_points(points, first, stop - first, code, weighty)
+                checksum += words
                 near = below(weighed, (best[k - 1] >> 48) + 1)
                 store(distances, 0, weighed)
                 while near:
                     lane = count_bits((near - 1) & ~near)
                     near &= near - 1
-                    owner = np.int64(owners[first + lane])
+                    owner = np.int64(points[3 * (first + lane) + 2])
                     # The checksum is not known yet, so the row may be anything.
                     row = first_row + (owner >> 8)
                     if owner >> 8 < rows and not excluded[row >> 3] >> (row & 7) & 1:
                         entry = (np.int64(distances[lane]) << 48) + (first_row << 8) + owner
                         for rank in range(k):
                             best[rank], entry = min(best[rank], entry), max(best[rank], entry)
-            if checksum + (checksum >> 32) & 0xFFFFFFFF != leaf[1]:
+            if checksum & 0xFFFFFFFF != leaf[1]:
                 return False
     return True
 
