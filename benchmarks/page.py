@@ -92,6 +92,10 @@ def measure_api(address: str, repeats: int) -> None:
     timed("thumbnail", (f"pictures/{id}/thumbnail" for id in ids))
     timed("preview", (f"pictures/{id}/preview" for id in ids))
     timed(f"search, {HITS} hits", (f"search?q={id}&top={HITS}" for id in ids))
+    for option in ("only=same", "one_per_folder=1", "all_places=1", "any_rotation=1"):
+        timed(f"search, {option}", (f"search?q={id}&top={HITS}&{option}" for id in ids))
+    shown = [json.dumps([it["id"] for it in page["pictures"]]).encode() for page in pages]
+    timed(f"files, {PAGE}", ["files"] * repeats, shown)
     timed("explain", (f"explain?q={ids[0]}&hit={id}" for id in ids))
     timed("folders", ["folders"] * repeats)
     timed("duplicates", [f"duplicates?limit={GROUPS}"] * min(3, repeats))
