@@ -159,6 +159,7 @@ _KINDS: list[tuple[str, Converter, str]] = [
     ("True or False", _flag, "one_per_folder all_places any_rotation ignore_color"),
     ("text", _text, "preset only method kind id pages scheduler"),
     ("a name or a list of names", _texts, "methods"),
+    ("an id or a list of ids", _texts, "ids"),
     ("a pattern or a list of patterns", _globs, "include exclude"),
     ("a path", _path, "path under against move_to folder labels good"),
     ("a path or a list of paths", _paths, "paths"),

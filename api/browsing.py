@@ -1,7 +1,7 @@
 """The methods of `Index` that show what it holds."""
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -44,6 +44,10 @@ class Browsing(Base):
     def files(self, id: str) -> builtins.list[Entry]:
         """The files that have a hit's or an entry's `id`."""
         return self._access.read(lambda it, catalog: StoredPicture(it, catalog, Stored(id)).files)
+
+    def files_of(self, ids: Iterable[str]) -> dict[str, builtins.list[Entry]]:
+        """The same for many ids at once. One that the index lacks has no files."""
+        return self._access.read(lambda _, catalog: listing.entries_by_id(catalog, [*ids]))
 
     def thumbnail(self, id: str, box: Region | None = None, page: int | None = None) -> bytes:
         """The stored JPEG, up to 128 pixels a side, of a picture or of a hit's `box` and `page`."""

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any
 from urllib.request import urlopen
 
@@ -50,7 +51,7 @@ FILLED = """async () => {
 
 
 def measure_scrolling(address: str, frames: int) -> None:
-    print(f"{'scrolling':22}  median ms  95% ms  worst ms  late  elements  filled after ms")
+    print(f"{'scrolling':26}  median ms  95% ms  worst ms  late  elements  filled after ms")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -67,24 +68,24 @@ def measure_scrolling(address: str, frames: int) -> None:
             median, high, worst = np.percentile(times, [50, 95, 100])
             late, filled = np.mean(np.array(times) > LATE_MS), page.evaluate(FILLED)
             print(
-                f"{name:22}  {median:9.1f}  {high:6.1f}  {worst:8.1f}  {late:4.0%}"
+                f"{name:26}  {median:9.1f}  {high:6.1f}  {worst:8.1f}  {late:4.0%}"
                 f"  {elements:8}  {filled:15.0f}"
             )
 
 
 def measure_api(address: str, repeats: int) -> None:
-    def timed(name: str, calls: Iterable[str]) -> list[Any]:
+    def timed(name: str, calls: Iterable[str], bodies: Iterable[bytes] = ()) -> list[Any]:
         times, answers = [], []
-        for call in calls:
+        for call, sent in zip_longest(calls, bodies):
             start = time.perf_counter()
-            with urlopen(f"{address}api/{call}") as response:
+            with urlopen(f"{address}api/{call}", sent) as response:
                 body = response.read()
             times.append(1000 * (time.perf_counter() - start))
             answers.append(json.loads(body) if body.startswith(b"{") else body)
-        print(f"{name:22}  {times[0]:8.1f}  {np.median(times):9.1f}  {max(times):8.1f}")
+        print(f"{name:26}  {times[0]:8.1f}  {np.median(times):9.1f}  {max(times):8.1f}")
         return answers
 
-    print(f"{'call':22}  first ms  median ms  worst ms")
+    print(f"{'call':26}  first ms  median ms  worst ms")
     total = timed("status", ["status"] * repeats)[0]["pictures"]
     skips = random.Random(0).choices(range(total), k=repeats)
     pages = timed(f"pictures, {PAGE}", (f"pictures?skip={it}&limit={PAGE}" for it in skips))

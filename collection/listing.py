@@ -1,6 +1,7 @@
 """List and count the searchable files."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
@@ -80,6 +81,12 @@ def entries_of(catalog: Catalog, contents: list[bytes]) -> dict[bytes, list[Entr
     for files in found.values():
         files.sort(key=lambda entry: entry.path)
     return found
+
+
+def entries_by_id(catalog: Catalog, ids: list[str]) -> dict[str, list[Entry]]:
+    contents = {it: bytes.fromhex(it) for it in ids if re.fullmatch("[0-9a-fA-F]{32}", it)}
+    found = entries_of(catalog, list(set(contents.values())))
+    return {it: found[contents[it]] if it in contents else [] for it in ids}
 
 
 def count(snapshot: Snapshot, catalog: Catalog, under: PathLike | None) -> int:

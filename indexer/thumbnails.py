@@ -6,7 +6,6 @@ from steerdex.indexer.resizing import resize
 from steerdex.store.records import SIDE
 
 _MOST_BYTES = 4800  # with this, a record stays under 32 KiB
-_BEST_SAVING = 0.8  # the size with fitted Huffman tables, over that with the usual ones
 _QUALITIES = (75, 60, 40, 25, 8)
 
 
@@ -16,11 +15,7 @@ def thumbnail_of(square: np.ndarray, size: tuple[int, ...]) -> bytes:
 
     pixels = resize(square, *(max(1, round(length * SIDE / max(size))) for length in size))
     for quality in _QUALITIES:
-        encoded = jpeg8_encode(pixels, level=quality)
-        # Fitted tables take three times as long, so they are only for what may then fit.
-        if _MOST_BYTES < len(encoded) <= _MOST_BYTES / _BEST_SAVING:
-            encoded = jpeg8_encode(pixels, level=quality, optimize=True)
-        if len(encoded) <= _MOST_BYTES:
+        if len(encoded := jpeg8_encode(pixels, level=quality, optimize=True)) <= _MOST_BYTES:
             break
     return bytes(encoded)
 

@@ -4,10 +4,11 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import cast
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event, insert
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, insert
 
 from steerdex.store import schema
 from steerdex.store.catalog import Catalog
@@ -27,9 +28,15 @@ _PRAGMAS = (
 
 @contextmanager
 def connect(path: Path | str, *, foreign_keys: bool) -> Iterator[Connection]:
+    with _engine(str(path), foreign_keys).connect() as connection:
+        yield connection
+
+
+@lru_cache(maxsize=8)  # It holds no connection, but the statements that it has compiled.
+def _engine(path: str, foreign_keys: bool) -> Engine:
     # The driver's own transactions would leave DDL outside, so they are begun explicitly.
     arguments = {"isolation_level": None, "timeout": BUSY_SECONDS}
-    url = URL.create("sqlite", database=str(path))
+    url = URL.create("sqlite", database=path)
     engine = create_engine(url, connect_args=arguments, poolclass=NullPool)
 
     # For each connection, because SQLAlchemy replaces one that Ctrl-C has interrupted.
@@ -38,8 +45,7 @@ def connect(path: Path | str, *, foreign_keys: bool) -> Iterator[Connection]:
         for pragma in (f"foreign_keys={foreign_keys:d}", *_PRAGMAS):
             driver.execute(f"PRAGMA {pragma}")
 
-    with engine.connect() as connection:
-        yield connection
+    return engine
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:

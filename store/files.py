@@ -113,13 +113,15 @@ def _write_headers(
     offsets = {}
     with h5py.File(file, "w", alignment_threshold=1, alignment_interval=_ALIGNMENT) as layout:
         layout.attrs.update({name: json.dumps(value) for name, value in attributes.items()})
+        allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+        allocation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+        allocation.set_obj_track_times(False)
         for name, pieces in datasets.items():
-            allocation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-            allocation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-            allocation.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-            shape = (sum(map(len, pieces)), *pieces[0].shape[1:])
-            dataset = layout.create_dataset(name, shape, pieces[0].dtype, dcpl=allocation)
-            offsets[name] = dataset.id.get_offset() or 0  # an empty dataset has none
+            space = h5py.h5s.create_simple((sum(map(len, pieces)), *pieces[0].shape[1:]))
+            kind = h5py.h5t.py_create(pieces[0].dtype, logical=True)
+            dataset = h5py.h5d.create(layout.id, name.encode(), kind, space, dcpl=allocation)
+            offsets[name] = dataset.get_offset() or 0  # an empty dataset has none
     return offsets
 
 

@@ -91,7 +91,8 @@ class Api:
 
     def files(self) -> Json:
         """What has become of the pictures that a page shows."""
-        return {id: self._offline_by_file(id) for id in parameters.ids(MAX_ITEMS)}
+        found = self._index.files_of(parameters.ids(MAX_ITEMS))
+        return {id: {file_key(it.path): it.offline for it in found[id]} for id in found}
 
     def thumbnail(self, id: str) -> Response:
         if id.startswith(PREFIX):
@@ -155,12 +156,6 @@ class Api:
         part = parse_reference(id)
         paths = [it.path for it in self._index.files(part.id)] if file else []
         return part._replace(path=next((it for it in paths if file_key(it) == file), None))
-
-    def _offline_by_file(self, id: str) -> dict[str, bool]:
-        try:
-            return {file_key(it.path): it.offline for it in self._index.files(id)}
-        except UnknownPictureError:
-            return {}
 
     def _rendered(self, id: str, side: int, region: Box | None = None) -> bytes:
         """Always encoded anew: a browser gets pixels, and never a file's own bytes."""

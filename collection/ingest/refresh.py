@@ -3,10 +3,11 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
-from importlib.metadata import version
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import islice
 
+import steerdex
 from steerdex.collection.fitting import refit_if_stale
 from steerdex.collection.ingest.batches import Ingestion, IngestOptions
 from steerdex.collection.ingest.counts import ContentBag, report_of
@@ -14,6 +15,7 @@ from steerdex.collection.ingest.scan import Scan, ScanOptions
 from steerdex.collection.paths import PathLike
 from steerdex.collection.reports import ScanReport
 from steerdex.collection.rewriting import drop_superseded
+from steerdex.collection.roots.drives import Drives
 from steerdex.collection.roots.map import Scope, outermost
 from steerdex.collection.roots.moves import follow_moves
 from steerdex.collection.roots.registration import (
@@ -40,9 +42,19 @@ def add(
         register(roots, places, rule_changes)
         relocated = follow_moves(roots, places, rule_changes)
         absorb_redundant_roots(roots, places)
+        if len(places) == 1:
+            _remember_first_drive(roots, places[0])
     return _refresh(
         writer, _scopes(roots, places), relocated, options, ScanOptions(named=set(places))
     )
+
+
+def _remember_first_drive(roots: RootTable, place: bytes) -> None:
+    """The scan would, but in a commit of its own, which is a sixth of adding one file."""
+    owner = roots.owner(place)
+    if owner and not owner.root.volumes and not roots.catalog.has_pictures(owner.root, b""):
+        drive = Drives(roots.catalog, owner.root).present(b"")
+        roots.put(replace(owner.root, volumes=frozenset({(b"", drive)})))
 
 
 def update(
@@ -113,7 +125,7 @@ def _drop(writer: Writer, departed: Iterator[FileRow]) -> ContentBag:
 
 
 def _retry_skipped_with_new_decoders(writer: Writer) -> None:
-    decoders = " ".join([version("steerdex"), *filter(find_spec, _OPTIONAL_DECODERS)])
+    decoders = " ".join([steerdex.__version__, *filter(find_spec, _OPTIONAL_DECODERS)])
     if writer.catalog.state().decoders != decoders:
         with writer.transaction() as changes:
             changes.clear_non_picture_stamps()
