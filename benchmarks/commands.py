@@ -67,7 +67,8 @@ def searches(bench: Bench, index: Index) -> Iterator[Case]:
     for flag in ("--json", "--csv", "--paths", "--preview"):
         yield Case(f"search {flag}", ("search", query, flag))
     yield Case("search --sheet", ("search", query, "--sheet", bench.new_path().with_suffix(".png")))
-    yield Case("search --geojson", ("search", query, "--geojson", bench.new_path()))
+    on_a_map = "--geojson", bench.new_path().with_suffix(".geojson")
+    yield Case("search --geojson", ("search", query, *on_a_map))
     many = bench.queries[:20]
     yield Case(
         f"search with {len(many)} queries", ("search", *many), lambda it: list(it.search_each(many))
@@ -131,7 +132,6 @@ def questions(bench: Bench, index: Index) -> Iterator[Case]:
     yield case("clusters")
     yield case("clusters", count=20)
     yield case("clusters", under=folder)
-    yield case("clusters", tiles=True)
     heatmaps = "--good", good[0].parent, "--heatmaps", bench.new_path()
     yield Case("outliers --good --heatmaps", ("outliers", *queries, *heatmaps))
     for words in (("classify", *queries, "--labels", labels), ("outliers",), ("clusters",)):

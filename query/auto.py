@@ -13,7 +13,7 @@ from steerdex.query.context import Ranking, Search
 from steerdex.query.copies import GRADIENT_COSINE
 from steerdex.query.overlaps import Overlap, OverlapFinder
 from steerdex.query.steering import steer
-from steerdex.query.votes import MOST_VOTED, row_bits, vote
+from steerdex.query.votes import MOST_VOTED, Forest, row_bits, vote
 from steerdex.store.records import Column
 
 # Pictures that each step takes, whatever `top` is, so that a longer list starts like a shorter one.
@@ -69,7 +69,7 @@ def found_by_votes(
     more = max(count, _MOST_EXAMINED) if search.options.only else 0  # that list is to hold them all
     for example, finder in zip(search.examples, search.overlaps, strict=False):
         probes = example.scene.probes
-        voted = vote(search.snapshot, probes, excluded, MOST_VOTED + more, meanwhile)
+        voted = vote(Forest.of(search.snapshot), probes, excluded, MOST_VOTED + more, meanwhile)
         for mirrored, rows in enumerate(voted):
             _examine(search, finder, rows, BY_VOTES[mirrored] + more, bool(mirrored))
     rows = np.array([row for finder in search.overlaps for row in finder.found], np.intp)

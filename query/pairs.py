@@ -18,7 +18,8 @@ _GREY_IMBALANCE = 0.02  # between the detail in R, G and B
 
 def grain_gaps(products: np.ndarray) -> np.ndarray:
     """d² at the zooms that agree best, from the dot products (..., ZOOMS²) of two records."""
-    return np.maximum(2 - 2 * ((products @ _ZOOM_MIX).max(axis=-1) / (_PARTS * FULL_SCORE)), 0)
+    best = (_ZOOM_MIX.T @ products.swapaxes(-1, -2)).max(axis=-2)  # far faster than along the last
+    return np.maximum(2 - 2 * (best / (_PARTS * FULL_SCORE)), 0)
 
 
 def are_grey(moments: np.ndarray, tints: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from steerdex.query.scene import Probes
 from steerdex.query.shortlist import highest
 from steerdex.store.errors import DamagedIndexError
 from steerdex.store.landmark_tree import PADDING, LandmarkTree
+from steerdex.store.records import Column
 from steerdex.store.snapshot import Snapshot
 
 NEIGHBOURS = 8
@@ -53,6 +54,12 @@ class Forest:
             return Forest(trees)
 
         return snapshot.cached("forest", read)
+
+    @staticmethod
+    def among(snapshot: Snapshot, rows: np.ndarray) -> "Forest":
+        """One new tree, for many queries that ask a few rows. It numbers those from 0."""
+        tree = LandmarkTree.of([snapshot.take(Column.LANDMARKS, rows)])
+        return Forest([(tree, 0, len(rows), "a tree in memory")])
 
     def in_leaf_order(self, probes: Probes) -> Probes:
         """Leaves that lie near each other share the pages that must be looked up."""
@@ -106,7 +113,7 @@ def count_votes(nearest: np.ndarray, angles: np.ndarray, most: int) -> np.ndarra
 
 
 def vote(
-    snapshot: Snapshot,
+    forest: Forest,
     views: tuple[Probes, ...],
     excluded: np.ndarray,
     most: int = MOST_VOTED,
@@ -116,8 +123,8 @@ def vote(
 
     If other cores can start on the trees, this one does `meanwhile` first.
     """
-    forest, (plain, mirrored) = Forest.of(snapshot), views
-    leaves = np.minimum(_LEAVES * forest.rows / max(1, snapshot.row_count), _MOST_LEAVES)
+    plain, mirrored = views
+    leaves = np.minimum(_LEAVES * forest.rows / max(1, forest.rows.sum()), _MOST_LEAVES)
     if (leaves <= 1).all():  # no landmark can visit fewer leaves, so fewer landmarks do
         mirrored = mirrored.pick(slice(None, None, _MIRRORED_SAVING))
     plain, mirrored = map(forest.in_leaf_order, (plain, mirrored))

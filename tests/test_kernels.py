@@ -42,20 +42,21 @@ def test_a_change_to_anything_that_kernels_import_compiles_them_again(library):
 
 def scan_four_rows(out):
     rows = np.ones((4, 128), np.int8)
-    query_kernels.scan(rows, 4, 128, rows, 1, out)
+    segments = np.array([rows.ctypes.data]), np.array([0, 4])
+    query_kernels.scan(*segments, 0, 4, 128, rows, 1, out)
 
 
 def test_the_guards_notice_a_write_past_an_array(monkeypatch):
     with guarding(monkeypatch, libraries()):
         scan_four_rows(np.zeros(4, np.float32))
-        with pytest.raises(AssertionError, match="scan wrote outside argument 5"):
+        with pytest.raises(AssertionError, match="scan wrote outside argument 7"):
             scan_four_rows(np.zeros(3, np.float32))
 
 
 def test_the_guards_notice_scratch_that_is_too_small(monkeypatch):
-    leaf, out = np.zeros(96, np.int8), np.zeros(16, np.float32)
+    tree, out = np.zeros(3 * 96, np.int8), np.zeros(48, np.float32)
     with pytest.raises(AssertionError, match="wrote outside"), guarding(monkeypatch, libraries()):
         exact = loader.scratch
         with monkeypatch.context() as patch:
             patch.setattr(loader, "scratch", lambda count, purpose: exact(count - 1, purpose))
-            query_kernels.tree_distances(leaf, leaf, leaf, 16, 1.0, 1, out)
+            query_kernels.tree_distances(tree, tree, tree, 48, 1.0, 1, out)

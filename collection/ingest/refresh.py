@@ -4,10 +4,10 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import islice
 
-import steerdex
 from steerdex.collection.fitting import refit_if_stale
 from steerdex.collection.ingest.batches import Ingestion, IngestOptions
 from steerdex.collection.ingest.counts import ContentBag, report_of
@@ -28,6 +28,7 @@ from steerdex.collection.roots.table import RootTable
 from steerdex.store.rows import FileRow
 from steerdex.store.writer import Writer
 
+_VERSION = version("steerdex")
 _OPTIONAL_DECODERS = ("pillow_heif", "rawpy", "pillow_jxl", "OpenEXR")
 _DROPPED_AT_ONCE = 20_000  # rows, since a transaction is held in memory
 
@@ -125,7 +126,7 @@ def _drop(writer: Writer, departed: Iterator[FileRow]) -> ContentBag:
 
 
 def _retry_skipped_with_new_decoders(writer: Writer) -> None:
-    decoders = " ".join([steerdex.__version__, *filter(find_spec, _OPTIONAL_DECODERS)])
+    decoders = " ".join([_VERSION, *filter(find_spec, _OPTIONAL_DECODERS)])
     if writer.catalog.state().decoders != decoders:
         with writer.transaction() as changes:
             changes.clear_non_picture_stamps()
