@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import synthetic
 from PIL import Image
-from samples import distinct_pictures, percent
+from samples import distinct_pictures
+from speed_scale import share_found
 from timing import duration, idx, machine, print_table, run
 
 from steerdex import Index
@@ -67,10 +67,8 @@ def _neighbour_row(name: str, index: Index, tiles: bool, clock: Clock) -> list[s
     exact_seconds, (_, true) = timed(
         clock, lambda: nearest_others(index.vectors(tiles=tiles).vectors, _K)
     )
-    # By distance, since equal tiles may come in any order.
-    recall = percent(np.mean(found.distances**2 <= true[:, -1:] ** 2 + 1e-5, axis=1))
     speed = *map(duration, (seconds, exact_seconds)), f"{exact_seconds / seconds:.1f}"
-    return [f"{len(true):,} {name}", f"{recall:.1f}%", *speed]
+    return [f"{len(true):,} {name}", f"{share_found(found.distances, true):.1%}", *speed]
 
 
 def main() -> None:

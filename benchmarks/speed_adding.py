@@ -7,19 +7,22 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import networks
+import numpy as np
 import peer
 import sift
 import synthetic
 import torch
 from bench import Bench
 from PIL import Image
-from ratios import Row, Target, compared, fastest
+from ratios import Row, Target, alone, compared, fastest
 from samples import copy_into, distinct_pictures, multiply_into
-from timing import WITHOUT_AVX512, Trial, idx, interleaved, run, seconds_of
+from timing import PROGRAM, WITHOUT_AVX512, Trial, idx, interleaved, run, seconds_of
 
 from steerdex import Index
+from steerdex.collection.ingest import refresh
 
 SMALL_INDEX = 1000
 
@@ -27,6 +30,8 @@ _PEER_SAMPLE = 12 * peer.BATCH * peer.CORES  # whole batches, so that no core id
 _SIFT_SAMPLE = 1000
 _TORCH_BATCH = 16
 _SINGLE_ADDS, _SINGLY = 20, 60
+_LONG_ADD = 20_000  # pictures, which are enough for segments to be merged
+_LARGEST_SERIAL_SHARE = 0.08
 
 
 def _adding(bench: Bench, files: Sequence[Path], **variables: str) -> Trial:
@@ -76,6 +81,28 @@ def add_small(bench: Bench) -> Iterator[Row]:
         yield compared("the same", seconds["ours"], rival, seconds[rival])
     rival = "DINOv2 as above, still with every instruction"
     yield compared("the same, kernels without AVX-512", seconds["older"], rival, seconds[best])
+
+
+def serial_share(bench: Bench) -> Iterator[Row]:
+    """All that shares a GIL or runs on the writer is in this process, and the helpers are not.
+
+    The fit is left out: it takes no longer for more pictures, and BLAS spreads it over the cores.
+    """
+
+    def share(files: Sequence[Path]) -> float:
+        index, before = Index(bench.new_path()), os.times()
+        with mock.patch.object(refresh, "refit_if_stale"):
+            assert index.add(files[0].parent).added == len(files)
+        user, system, *helpers = np.subtract(os.times(), before)[:4]
+        shutil.rmtree(index.path)
+        return (user + system) / (user + system + sum(helpers))
+
+    for count in (len(bench.pictures), _LONG_ADD):
+        files = multiply_into(bench.new_path(), bench.pictures, count)
+        middle = float(np.median([share(files) for _ in range(bench.repeats)]))
+        work = f"`Index.add` of {count:,}: the processor time that is not in a helper"
+        must = f"< {_LARGEST_SERIAL_SHARE:.0%}"
+        yield alone(work, f"{middle:.1%}", must, middle < _LARGEST_SERIAL_SHARE)
 
 
 def _decode_reduced(path: Path) -> None:
@@ -152,3 +179,18 @@ def add_singly(bench: Bench) -> Iterator[Row]:
     singly, together = interleaved(trials, bench.repeats).values()
     work = f"`Index.add` of {len(files)} pictures to a new index, one at a time"
     yield compared(work, singly, "all at once", together, Target(6, 3, is_time=True))
+
+
+def first_compile(bench: Bench, earlier: Path) -> Iterator[Row]:
+    """Up to the first hits, since a release may compile some kernels only for a search."""
+
+    def trial(program: object, _repeat: int) -> float:
+        index, cache = bench.new_path(), str(bench.new_path())
+        empty = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
+        steps = ("add", *bench.pictures[:2]), ("search", bench.query(0))
+        return sum(seconds_of(run, [program, "--index", index, *it], **empty) for it in steps)
+
+    trials = {"ours": partial(trial, PROGRAM), "earlier": partial(trial, earlier)}
+    ours, theirs = interleaved(trials, bench.repeats).values()
+    work, rival = "The first `idx add` and `idx search`, which compile", run([earlier, "--version"])
+    yield compared(work, ours, rival.strip(), theirs, Target(1, 0.5, is_time=True))

@@ -1,4 +1,4 @@
-"""The speed table's rows about the large index alone: its memory, its refit and its check."""
+"""The speed table's rows about a whole large index: memory, neighbours, refit and check."""
 
 import subprocess
 import sys
@@ -6,19 +6,22 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
 import psutil
 import synthetic
 from bench import Bench
-from ratios import Row, alone
-from timing import duration, idx, seconds_of
+from ratios import Row, Target, alone, compared
+from timing import duration, idx, interleaved, seconds_of
 
 from steerdex.collection import fitting
+from steerdex.indexer.neighbors import nearest_others
 from steerdex.store.writer import writing
 
 _POLL_SECONDS = 0.002
 _MEGABYTE = 1e6
 _MOST_FOR_ADD, _MOST_FOR_SEARCH = 1000, 600  # megabytes
 _SEARCHES = 20  # in one process, so that the peak is there often enough to be sampled
+_NEIGHBOURS, _LEAST_FOUND = 10, 0.95
 
 
 def _private_bytes(process: psutil.Process) -> int:
@@ -34,12 +37,12 @@ def _memory_row(work: str, command: list[str], most: int) -> Row:
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, _private_bytes(process))
+                peak = max(peak, sum(map(_private_bytes, (process, *process.children()))))
             time.sleep(_POLL_SECONDS)
     if process.returncode:
         raise RuntimeError(f"{' '.join(command)} failed")
     megabytes = peak / _MEGABYTE
-    work = f"Peak private memory of {work}"
+    work = f"Peak private memory of {work}, with its helpers"
     return alone(work, f"{megabytes:,.0f} MB", f"< {most:,} MB", megabytes < most)
 
 
@@ -52,6 +55,28 @@ def memory(bench: Bench, count: int, added: int) -> Iterator[Row]:
         add = idx(index.path, "add", folder)
         yield _memory_row(f"`idx add` of {added:,} to {count:,}", add, _MOST_FOR_ADD)
         assert index.count() == count + added
+
+
+def neighbors(bench: Bench, count: int) -> Iterator[Row]:
+    index, distances = bench.synthetic(count), {}
+
+    def ours() -> None:
+        distances["ours"] = index.neighbors(_NEIGHBOURS).distances
+
+    def exact() -> None:
+        distances["true"] = nearest_others(index.vectors().vectors, _NEIGHBOURS)[1]
+
+    trials = {"ours": lambda _: seconds_of(ours), "exact": lambda _: seconds_of(exact)}
+    own, other = interleaved(trials, 1).values()
+    yield compared(f"`Index.neighbors` of {count:,}", own, "all pairs", other, Target(5, 20))
+    found = share_found(distances["ours"], distances["true"])
+    work = f"the true {_NEIGHBOURS} nearest that it finds"
+    yield alone(work, f"{found:.1%}", f"≥ {_LEAST_FOUND:.0%}", found >= _LEAST_FOUND)
+
+
+def share_found(distances: np.ndarray, true: np.ndarray) -> float:
+    """By distance, since equal pictures may come in any order."""
+    return float(np.mean(distances**2 <= true[:, -1:] ** 2 + 1e-5))
 
 
 def refit(bench: Bench, count: int) -> Iterator[Row]:

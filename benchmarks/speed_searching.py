@@ -20,7 +20,7 @@ from timing import WITHOUT_AVX512, Trial, idx, interleaved, run, seconds_of
 from steerdex import Index
 from steerdex.query import auto
 
-_QUERIES_PER_ROUND = 8
+_QUERIES_PER_ROUND = 32
 _BATCH, _PEER_SAMPLE = 1000, 12 * peer.BATCH * peer.CORES
 
 

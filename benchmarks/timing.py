@@ -12,6 +12,7 @@ import numpy as np
 
 from steerdex.native.threads import core_count
 
+PROGRAM = Path(sys.executable).with_name("idx")  # the installed command, as a user would start it
 WITHOUT_AVX512 = {"NUMBA_CPU_NAME": "haswell"}
 
 Trial = Callable[[int], float]  # from the number of the repeat to its seconds
@@ -33,9 +34,7 @@ def interleaved(trials: Mapping[str, Trial], repeats: int) -> dict[str, np.ndarr
 
 
 def idx(index: Path, *arguments: object) -> list[str]:
-    """The installed command, as a user would start it."""
-    program = Path(sys.executable).with_name("idx")
-    return list(map(str, (program, "--index", index, *arguments)))
+    return list(map(str, (PROGRAM, "--index", index, *arguments)))
 
 
 def run(command: Sequence[object], **variables: str) -> str:

@@ -14,7 +14,7 @@ from steerdex.store.records import LEAF_SEED
 
 PADDING = 16  # points after the last, so that a search can read any leaf in whole vectors
 
-_DATASETS = ("landmark_leaves", "landmark_points")
+_LEAVES, _POINTS = "landmark_leaves", "landmark_points"
 # Side by side, since each page of memory that a visit touches costs more than its sums.
 _POINT = np.dtype([("code", "<i8"), ("owner", "<u4")])  # its row times 256, plus its angle
 _POINTS_PER_LEAF = 16  # on average, at most
@@ -49,8 +49,8 @@ class LandmarkTree(NamedTuple):
     @staticmethod
     def read(file: MappedFile) -> "LandmarkTree":
         """Nothing is read yet. Whoever visits a leaf must compare its checksum."""
-        leaves, points = map(file.unverified, _DATASETS, ("<u4", _POINT))
+        leaves, points = file.unverified(_LEAVES, "<u4"), file.unverified(_POINTS, _POINT)
         return LandmarkTree(leaves.reshape(-1, 2), points)
 
     def datasets(self) -> dict[str, list[np.ndarray]]:
-        return {name: [array] for name, array in zip(_DATASETS, self, strict=True)}
+        return {_LEAVES: [self.leaves], _POINTS: [self.points]}

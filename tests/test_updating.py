@@ -177,3 +177,16 @@ def test_a_first_add_names_the_index_and_a_search(idx):
     lines = idx("add", "p").err.splitlines()
     assert lines[-2] == f"The index is in {os.path.abspath('.idx')}"
     assert lines[-1].startswith("Try: idx search --index ")
+
+
+def test_the_files_of_many_ids_follow_copies_and_deletions():
+    kept, deleted = fill("p", [0, 1])
+    index = indexed("p")
+    kept_id, deleted_id = (it.id for it in index.list())
+    twin = Path(shutil.copy(kept, "p/twin.png")).absolute()
+    deleted.unlink()
+    index.update()
+    found = index.files_of([kept_id, deleted_id, "no id"])
+    paths = {id: [it.path for it in entries] for id, entries in found.items()}
+    assert paths == {kept_id: [kept, twin], deleted_id: [], "no id": []}
+    assert index.files(kept_id) == found[kept_id]

@@ -69,7 +69,7 @@ def test_reading_an_old_index_writes_nothing(old):
     assert_sound(old)
     assert found(old) == [sorted(Path().absolute().glob("[ps]*/**/*.png"))] * len(METHODS)
     assert len(old.search(Stored(next(old.list()).id))) == 6
-    assert old.duplicates() == []
+    assert old.duplicates() == old.duplicates(edited=True) == []
     assert bytes_of("index") == before
 
 

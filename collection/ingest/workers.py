@@ -64,7 +64,7 @@ class Readers:
         try:
             while tasks := self._take(_TASKS_PER_MESSAGE if has_helper else 1):
                 commits = self.reader.commits
-                made = has_helper and self._helpers.attempt(read_small, self._folder, tasks)
+                made = self._helpers.attempt(read_small, self._folder, tasks) if has_helper else []
                 self._give_back(tasks, len(made) if made else 1)
                 if made:
                     self._put([self.reader.adopt(it, commits) for it in made])
