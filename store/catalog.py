@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from steerdex.store.database import damaged
@@ -17,6 +18,7 @@ from steerdex.store.tables import Tables
 from steerdex.store.versions import current_format, format_of
 
 _SAMPLE_FILES = 8
+_VALUES_AT_ONCE = 256  # in one statement
 
 
 def within(root: Root, inner: bytes, *, is_file: bool) -> tuple[str, dict[str, Any]]:
@@ -165,8 +167,11 @@ class Catalog(Tables):
         return [FileRow(*row) for row in self._all(query, (root.number, folder))]
 
     def pictures_of(self, contents: Iterable[bytes]) -> list[PictureRow]:
-        query = f"{_PICTURES} WHERE files.content = ?"
-        return self.typed(PictureRow, [row for it in contents for row in self._all(query, (it,))])
+        rows, waiting = [], iter(contents)
+        while some := list(islice(waiting, _VALUES_AT_ONCE)):
+            marks = ", ".join("?" * len(some))
+            rows += self._all(f"{_PICTURES} WHERE files.content IN ({marks})", some)
+        return self.typed(PictureRow, rows)
 
     def pictures(
         self, root: Root, inner: bytes, skip: int = 0, limit: int = -1

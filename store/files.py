@@ -6,7 +6,6 @@ trusts a byte of the file's own headers.
 
 import errno
 import json
-import mmap
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +20,7 @@ import xxhash
 
 from steerdex.store.errors import DamagedIndexError, storage_error
 from steerdex.store.interrupts import uninterrupted
-from steerdex.store.mapping import map_file
+from steerdex.store.mapping import FileMap
 
 DATA_FOLDER = "data"
 DRAFT_SUFFIX = ".draft"
@@ -152,15 +151,15 @@ class MappedFile:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.path = os.path.join(folder, manifest.name)
         self.manifest = manifest
-        self._mapping: mmap.mmap | None = None
+        self._map: FileMap | None = None
         self._memory = np.empty(0, np.uint8)
         self._views: dict[tuple[str, object], np.ndarray] = {}
         self._verified: set[str] = set()
         try:
             self._identity = self._identify()
             if self._identity and self._identity[0]:
-                self._mapping = map_file(self.path)
-                self._memory = np.frombuffer(self._mapping, np.uint8)
+                self._map = FileMap(self.path)
+                self._memory = self._map.memory
         except OSError as error:  # no damage: a repair would throw a sound file away
             raise storage_error(f"open {self.path}", error, "mend that and try again") from error
 
@@ -190,11 +189,13 @@ class MappedFile:
         return view
 
     def prefetch(self, name: str, start: int, length: int) -> None:
-        """Have the disk start on these bytes of a dataset. A fault would read far around them."""
-        start += self.manifest.datasets[name].offset
-        if hasattr(mmap, "MADV_WILLNEED") and self._mapping and start < len(self._memory):
-            slack = start % mmap.PAGESIZE
-            self._mapping.madvise(mmap.MADV_WILLNEED, start - slack, length + slack)
+        """Of a dataset's bytes."""
+        if self._map:
+            self._map.prefetch(self.manifest.datasets[name].offset + start, length)
+
+    def prefer_large_pages(self, name: str) -> None:
+        if self._map and name not in self._verified:
+            self._map.prefer_large_pages(*self.manifest.datasets[name][:2])
 
     def verified(self, name: str, dtype: np.dtype | type | str) -> np.ndarray:
         """A whole dataset. Its checksum is compared the first time."""

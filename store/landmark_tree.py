@@ -49,6 +49,8 @@ class LandmarkTree(NamedTuple):
     @staticmethod
     def read(file: MappedFile) -> "LandmarkTree":
         """Nothing is read yet. Whoever visits a leaf must compare its checksum."""
+        for name in (_LEAVES, _POINTS):
+            file.prefer_large_pages(name)
         leaves, points = file.unverified(_LEAVES, "<u4"), file.unverified(_POINTS, _POINT)
         return LandmarkTree(leaves.reshape(-1, 2), points)
 

@@ -145,7 +145,6 @@ class Segment:
         ):
             raise ValueError(f"{file.path} does not have {rows} rows")
         self._types = _CurrentTypes(file, settings)
-        self._mapped: dict[str, tuple[memoryview, memoryview]] = {}
         self._positions = {name: at for at, name in enumerate([*self.format.types, THUMBNAILS])}
 
     def has(self, column: str) -> bool:
@@ -153,6 +152,7 @@ class Segment:
         return column in self._types
 
     def signatures(self, space: str) -> np.ndarray:
+        self.signature_file.prefer_large_pages(space)
         return read_signatures(self.signature_file, space)
 
     def landmark_tree(self) -> LandmarkTree | None:
@@ -160,20 +160,17 @@ class Segment:
 
     def column(self, name: str) -> np.ndarray:
         """Every row of a column, for a scan."""
-        return self.file.verified(name, self._types[name])
+        kind = self._types[name]
+        self.file.prefer_large_pages(name)
+        return self.file.verified(name, kind)
 
-    def unverified(self, name: str) -> tuple[memoryview, memoryview]:
-        """A column's bytes and its rows' checksums, in the form that is quickest to index."""
-        if name not in self._mapped:
-            rows, checksums = self._map(name, self._types[name])
-            self._mapped[name] = as_bytes(rows).data, checksums.data
-        return self._mapped[name]
-
-    def _map(self, name: str, kind: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        return self.file.unverified(name, f"V{kind.itemsize}"), self._checksums(name)
+    def unverified(self, name: str) -> np.ndarray:
+        """A column's rows as plain bytes, for a caller that compares their `checksums`."""
+        return self.file.unverified(name, f"V{self._types[name].itemsize}")
 
     def _take(self, name: str, kind: np.dtype, rows: slice) -> np.ndarray:
-        taken, checksums = (it[rows] for it in self._map(name, kind))
+        taken = self.file.unverified(name, f"V{kind.itemsize}")[rows]
+        checksums = self.checksums(name)[rows]
         if not self.file.is_verified(name) and row_checksums(taken) != checksums.tolist():
             raise DamagedIndexError(self.file.path, f"has damaged {name}")
         return taken.view(kind)
@@ -183,7 +180,7 @@ class Segment:
         data = self.file.unverified(THUMBNAILS, np.uint8)
         edges = [ends[first - 1] if first else 0, *ends[first:stop].tolist()]
         found = [data[start:end] for start, end in pairwise(edges)]
-        expected = self._checksums(THUMBNAILS)[first:stop].tolist()
+        expected = self.checksums(THUMBNAILS)[first:stop].tolist()
         if [xxh3_64_intdigest(thumbnail.data) for thumbnail in found] != expected:
             raise DamagedIndexError(self.file.path, f"has damaged {THUMBNAILS}")
         return found
@@ -227,6 +224,6 @@ class Segment:
             batch.append(Records(run.content, run.layout, size, columns, own, version, row))
         return batch
 
-    def _checksums(self, name: str) -> np.ndarray:
+    def checksums(self, name: str) -> np.ndarray:
         table = self.file.unverified(_CHECKSUMS, "<u8").reshape(-1, len(self._positions))
         return table[:, self._positions[name]]

@@ -4,21 +4,20 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
-from operator import eq
 from typing import Any, TypeVar
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from steerdex.store.catalog import Catalog
 from steerdex.store.errors import DamagedIndexError
-from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile, as_bytes
+from steerdex.store.files import DATA_FOLDER, Manifest, MappedFile
 from steerdex.store.lazy import lazy_property
 from steerdex.store.records import SIGNATURE_LENGTH, column_types
 from steerdex.store.rows import Run
-from steerdex.store.segments import Segment
+from steerdex.store.scattered import ScatteredRows
+from steerdex.store.segments import Segment, row_checksums
 
-_MOST_CACHED = 64
+_MOST_CACHED = 96
 _LARGE_ROW = 4096  # bytes. Such columns outgrow memory first, so their rows are asked for at once.
 
 Value = TypeVar("Value")
@@ -61,8 +60,8 @@ class Snapshot:
             Segment(number, rows, open_file(file), open_file(signatures), self.settings)
             for number, rows, file, signatures in catalog.segments()
         ]
-        self.starts = np.array([0, *accumulate(segment.rows for segment in self.segments)])
-        self.row_count = int(self.starts[-1])
+        self._firsts = [0, *accumulate(segment.rows for segment in self.segments)]
+        self.starts, self.row_count = np.array(self._firsts), self._firsts[-1]
         self.dead = self.expand(catalog.dead_rows())
         self._memo: dict[Any, Any] = {}
 
@@ -102,43 +101,40 @@ class Snapshot:
         held = self.cached(
             ("has", column), lambda: np.array([it.has(column) for it in self.segments], bool)
         )
-        return held[self._positions(rows)]
+        return held[self.starts.searchsorted(rows, "right") - 1]
 
     def take(self, column: str, rows: np.ndarray) -> np.ndarray:
         """The given rows of a column, each checked as it is read."""
         kind = column_types(self.settings)[column]
-        size, places = kind.itemsize, self._places(rows)
-        sources = {at: self.segments[at].unverified(column) for at in {at for at, _ in places}}
-        if size >= _LARGE_ROW:
-            for at, own in places:
-                self.segments[at].file.prefetch(column, own * size, size)
-        pieces = [sources[at][0][own * size : (own + 1) * size] for at, own in places]
-        taken = np.frombuffer(bytearray().join(pieces), kind)
-        if not all(self.segments[at].file.is_verified(column) for at in sources):
-            expected = [sources[at][1][own] for at, own in places]
-            if (found := list(map(xxh3_64_intdigest, pieces))) != expected:
-                at, _ = places[list(map(eq, found, expected)).index(False)]
-                raise DamagedIndexError(self.segments[at].file.path, f"has damaged {column}")
-        return taken
+        if (size := kind.itemsize) >= _LARGE_ROW:
+            for row in rows.tolist():
+                segment, own = self._place(row)
+                segment.file.prefetch(column, own * size, size)
+        taken = self._scattered(Segment.unverified, column, size).take(rows)
+        expected = self._scattered(Segment.checksums, column, 8).take(rows).view("<u8")
+        if (found := row_checksums(taken)) != expected.tolist():
+            segment, _ = self._place(rows[np.array(found, "<u8") != expected][0])
+            raise DamagedIndexError(segment.file.path, f"has damaged {column}")
+        return taken.view(kind)
 
     def signatures(self, space: str, rows: np.ndarray) -> np.ndarray:
-        size, each = SIGNATURE_LENGTH, self.segments
-        data = self.cached(
-            ("bytes", space), lambda: [as_bytes(it.signatures(space)).data for it in each]
+        taken = self._scattered(Segment.signatures, space, SIGNATURE_LENGTH).take(rows)
+        return taken.view(np.int8).reshape(-1, SIGNATURE_LENGTH)
+
+    def _scattered(
+        self, read: Callable[[Segment, str], np.ndarray], name: str, size: int
+    ) -> ScatteredRows:
+        segments = self.segments  # and not `self`, which would then stay mapped until collected
+        return self.cached(
+            (read, name),
+            lambda: ScatteredRows(self.starts, lambda at: read(segments[at], name), size),
         )
-        pieces = [data[at][own * size : (own + 1) * size] for at, own in self._places(rows)]
-        return np.frombuffer(bytearray().join(pieces), np.int8).reshape(-1, size)
 
     def thumbnail(self, row: int) -> bytes:
-        position = bisect_right(self.starts, row) - 1
-        own = int(row - self.starts[position])
-        return self.segments[position].thumbnails(own, own + 1)[0].tobytes()
+        segment, own = self._place(row)
+        return segment.thumbnails(own, own + 1)[0].tobytes()
 
-    def _positions(self, rows: np.ndarray) -> np.ndarray:
-        """Of each row's segment, among the segments."""
-        return self.starts.searchsorted(rows, "right") - 1
-
-    def _places(self, rows: np.ndarray) -> list[tuple[int, int]]:
-        """Each row's segment, and its number there. A search's rows lie few to a segment."""
-        positions = self._positions(rows)
-        return list(zip(positions.tolist(), (rows - self.starts[positions]).tolist(), strict=True))
+    def _place(self, row: int) -> tuple[Segment, int]:
+        """A row's segment, and its number there."""
+        position = bisect_right(self._firsts, row) - 1
+        return self.segments[position], int(row) - self._firsts[position]

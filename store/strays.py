@@ -5,7 +5,6 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import xxhash
 
 from steerdex.store.errors import DamagedIndexError
@@ -17,7 +16,7 @@ from steerdex.store.files import (
     is_data_file,
     sync_folder,
 )
-from steerdex.store.mapping import map_file
+from steerdex.store.mapping import FileMap
 from steerdex.store.records import Column
 from steerdex.store.segments import Segment
 from steerdex.store.settings import Settings
@@ -43,7 +42,7 @@ def manifest_of(path: Path) -> Manifest:
 
     if not path.stat().st_size:
         raise DamagedIndexError(path, "is cut short")
-    memory = np.frombuffer(map_file(str(path)), np.uint8)
+    memory = FileMap(str(path)).memory
     with open(path, "rb") as file:
         try:
             with h5py.File(file) as layout:

@@ -187,7 +187,7 @@ def test_an_index_may_have_more_files_than_a_process_may_open(monkeypatch):
     assert index.status().segments == 1
 
 
-@pytest.mark.parametrize("step", ["map_file", "_write_data"])
+@pytest.mark.parametrize("step", ["FileMap", "_write_data"])
 def test_too_many_open_files_are_not_blamed_on_the_disk(step):
     index = indexed(fill("p", [0]))
     failure = OSError(errno.EMFILE, os.strerror(errno.EMFILE))
