@@ -51,7 +51,7 @@ class Seeds:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         records = records_of(paths[:_MOST_SEEDS])
-        self.thumbnails = [it.thumbnails[0].tobytes() for it in records]
+        self.thumbnails = [bytes(it.thumbnails[0]) for it in records]
         self.sizes = [Image.open(io.BytesIO(it)).size for it in self.thumbnails]
         self.columns = {
             name: np.concatenate([it.columns[name] for it in records])
@@ -169,7 +169,7 @@ def _fill_folder(
         columns["keys"][row] = np.frombuffer(content, np.uint8), (0, 0, *size), size
         own = {key: column[row : row + 1] for key, column in columns.items()}
         yield (
-            Records(content, WHOLE, size, own, [np.frombuffer(seeds.thumbnails[seed], np.uint8)]),
+            Records(content, WHOLE, size, own, [seeds.thumbnails[seed]]),
             FileRow(root.number, folder, name, listing.stamps[name], len(data), content),
         )
 

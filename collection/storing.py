@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from steerdex.collection.fitting import project_segment, publish_starting_fit, read_fit
+from steerdex.indexer.landmarks import tree_of
 from steerdex.store.files import Manifest
 from steerdex.store.rows import FileRow, Run
 from steerdex.store.segments import Records, Segment, publish_segment
@@ -26,16 +27,14 @@ def commit(
         fit = fit or current or publish_starting_fit(writer)
         projections = read_fit(writer, fit)
         with writer.detour() if by_detour else nullcontext():
-            segment = publish_segment(writer.data, batch, writer.settings)
+            segment = publish_segment(writer.data, batch, writer.settings, tree_of)
             signatures = project_segment(writer, projections, segment)
-    with writer.transaction() as changes:
+    with writer.transaction() as changes, changes.replacing([it.number for it in replacing]):
         if batch:
             changes.add_segment(batch, segment, signatures)
             if fit and not current:
                 changes.set_state(fit=fit.to_json())
         changes.put_files(files)
-        for old in replacing:
-            changes.drop_segment(old.number)
 
 
 def new_runs(writer: Writer, segment: Segment, runs: Sequence[Run]) -> list[Run]:

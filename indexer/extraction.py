@@ -107,7 +107,7 @@ class _Run:
     def __init__(self, content: bytes, most_rows: int, settings: Settings) -> None:
         self._content, self._settings = content, settings
         self._columns = empty_columns(settings, most_rows)
-        self._thumbnails: list[np.ndarray] = []
+        self._thumbnails: list[bytes] = []
 
     def begin_page(self, number: int, size: tuple[int, int]) -> None:
         self._page, self._size, self._page_start = number, size, len(self._thumbnails)
@@ -131,11 +131,11 @@ class _Run:
         keys["content"], keys["size"] = np.frombuffer(self._content, np.uint8), self._size
         columns[Column.PAGES]["page"][first : rows.stop] = self._page
 
-        def describe(row: int) -> np.ndarray:
+        def describe(row: int) -> bytes:
             keys["box"][row - first] = box = boxes[row - first]
             pixels, size = pixels_in(box), box[2:]
             square = fill_record(columns, row, pixels, size, self._settings, landmarks=landmarks)
-            return np.frombuffer(thumbnail_of(square, size), np.uint8)
+            return thumbnail_of(square, size)
 
         self._thumbnails += in_parallel(describe, rows) if spread else map(describe, rows)
 

@@ -13,6 +13,8 @@ from steerdex.indexer.kernels import library
 from steerdex.indexer.ladder import Ladder
 from steerdex.indexer.learned import fixed_projection
 from steerdex.indexer.local import NEIGHBORHOOD_LENGTH, SIZE_STEPS
+from steerdex.store.files import as_bytes
+from steerdex.store.landmark_tree import LandmarkTree
 from steerdex.store.records import Column, Columns
 
 _LARGEST_STORED = 215  # the side of a rung. Finer landmarks are lost in most photos of a thing.
@@ -53,3 +55,11 @@ def fill_landmarks(columns: Columns, row: int, ladder: Ladder) -> None:
     stored = columns[Column.LANDMARKS]
     stored["codes"][row, : len(places)] = pack_bits(coordinates > 0)
     stored["places"][row, : len(places)] = places * 256
+
+
+def tree_of(pieces: Sequence[np.ndarray]) -> LandmarkTree:
+    """For the pieces of a segment's column of landmarks."""
+    rows = np.concatenate(list(map(as_bytes, pieces))).view(pieces[0].dtype)
+    leaves, points = tree = LandmarkTree.empty(int(np.count_nonzero(rows["places"][..., 3])))
+    library.fill_leaves(rows.view("<u4"), len(rows), len(leaves) - 1, leaves, points.view("<u4"))
+    return tree

@@ -52,4 +52,5 @@ class Projection:
 def unit_vectors(signatures: np.ndarray) -> np.ndarray:
     """int8 signatures as float32 of length 1, which rounding had left them a little off."""
     vectors = signatures.astype(np.float32)
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return vectors

@@ -8,6 +8,7 @@ from steerdex.store.records import Column
 from steerdex.store.snapshot import Snapshot
 
 _PLACE_WEIGHTS = np.array([1 << 20, 1 << 42], np.uint64)  # of x and y, above any page's number
+_PLAIN_KEY = np.dtype(f"V{np.dtype(Column.KEYS.fields).itemsize}")  # numpy copies fields singly
 
 
 class Candidates:
@@ -21,7 +22,8 @@ class Candidates:
         self.ids = _fronts(keys) if ids is None else ids
 
     def pick(self, which: np.ndarray | slice) -> "Candidates":
-        return Candidates(self.rows[which], self.keys[which], self.ids[which])
+        keys = self.keys.view(_PLAIN_KEY)[which].view(self.keys.dtype)
+        return Candidates(self.rows[which], keys, self.ids[which])
 
     @property
     def are_parts(self) -> np.ndarray:
@@ -29,8 +31,9 @@ class Candidates:
         return (self.keys["box"][:, 2:] != self.keys["size"]).any(axis=1)
 
     def followed_by(self, other: "Candidates") -> "Candidates":
-        pairs = (self.rows, other.rows), (self.keys, other.keys), (self.ids, other.ids)
-        return Candidates(*map(np.concatenate, pairs))
+        parts = ((it.rows, it.keys.view(_PLAIN_KEY), it.ids) for it in (self, other))
+        rows, keys, ids = map(np.concatenate, zip(*parts, strict=True))
+        return Candidates(rows, keys.view(self.keys.dtype), ids)
 
     def among(self, others: "Candidates") -> np.ndarray:
         """Which are the same hit as one of `others`."""

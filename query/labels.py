@@ -1,6 +1,7 @@
 """Say how well each hit matches: a copy, the same thing, close or loose."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from steerdex.indexer.features import features_of
 from steerdex.indexer.resizing import resize
 from steerdex.indexer.thumbnails import decode_thumbnail, thumbnail_of
+from steerdex.native.threads import in_parallel
 from steerdex.query.auto import found_by_votes
 from steerdex.query.candidates import Candidates
 from steerdex.query.context import Search
@@ -91,8 +93,6 @@ def _is_close_by_overlay(search: Search, row: int) -> bool:
         thumbnail_of(resize(scene.pixels, SIDE, SIDE), theirs.shape[1::-1]), "RGB"
     )
     left, top, right, bottom = np.rint(part * np.tile(theirs.shape[1::-1], 2)).astype(int)
-    first, second = (
-        features_of(it[top:bottom, left:right], search.snapshot.settings, landmarks=False)
-        for it in (own, theirs)
-    )
+    describe = partial(features_of, settings=search.snapshot.settings, landmarks=False)
+    first, second = in_parallel(describe, [it[top:bottom, left:right] for it in (own, theirs)])
     return not _is_close_by_fitted(*search.gaps_between(first, second)).any()

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from steerdex.indexer.landmarks import tree_of
 from steerdex.native.threads import in_parallel
 from steerdex.query.kernels import library
 from steerdex.query.scene import Probes
@@ -58,7 +59,7 @@ class Forest:
     @staticmethod
     def among(snapshot: Snapshot, rows: np.ndarray) -> "Forest":
         """One new tree, for many queries that ask a few rows. It numbers those from 0."""
-        tree = LandmarkTree.of([snapshot.take(Column.LANDMARKS, rows)])
+        tree = tree_of([snapshot.take(Column.LANDMARKS, rows)])
         return Forest([(tree, 0, len(rows), "a tree in memory")])
 
     def in_leaf_order(self, probes: Probes) -> Probes:

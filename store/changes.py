@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,7 @@ from steerdex.store.segments import Records
 # record has no stamp, so the next scan reads it. Triggers note each content that either may have
 # stopped holding for, so that no change can forget to.
 _TOUCHED = table("touched", column("content"))
+_REPLACED = table("replaced", column("segment_id"))  # so that a merge need not list all its rows
 _OLD, _NEW = (", ".join(root_layouts(row)) for row in ("old", "new"))
 _NEW_LAYOUTS = f"UPDATE ON roots WHEN ({_OLD}) IS NOT ({_NEW})"
 _TOUCH = "INSERT INTO touched"
@@ -44,7 +46,7 @@ _TRIGGERS = {
     "record_added": ("INSERT ON records", f"{_TOUCH} VALUES (new.content)"),
     "record_moved": ("UPDATE OF segment_id ON records", f"{_TOUCH} VALUES (new.content)"),
     "rows_superseded": (
-        "UPDATE OF segment_id ON records",
+        "UPDATE OF segment_id ON records WHEN old.segment_id NOT IN replaced",
         "INSERT INTO superseded VALUES (old.segment_id, old.first_row, old.row_count)",
     ),
     "record_lost": ("DELETE ON records WHEN old.live", f"{_TOUCH} VALUES (old.content)"),
@@ -80,6 +82,7 @@ class Changes:
         self.catalog = Catalog(folder, self._driver)
         define = connection.exec_driver_sql
         define("CREATE TEMP TABLE IF NOT EXISTS touched (content BLOB)")
+        define("CREATE TEMP TABLE IF NOT EXISTS replaced (segment_id INTEGER PRIMARY KEY)")
         for name, (event, action) in _TRIGGERS.items():
             define(f"CREATE TEMP TRIGGER IF NOT EXISTS {name} AFTER {event} BEGIN {action}; END")
 
@@ -130,6 +133,17 @@ class Changes:
         """Have the next scan read them again."""
         self._connection.execute(update(files).where(files.c.content.is_(None)).values(stamp=None))
 
+    @contextmanager
+    def replacing(self, numbers: Sequence[int]) -> Iterator[None]:
+        """Drop these segments after the block. Records that it leaves in them are lost."""
+        for number in numbers:
+            self._connection.execute(insert(_REPLACED).values(segment_id=number))
+        yield
+        for number in numbers:
+            for rows in (records, superseded, _REPLACED):
+                self._connection.execute(delete(rows).where(rows.c.segment_id == number))
+            self._connection.execute(delete(segments).where(segments.c.id == number))
+
     def add_segment(self, batch: Sequence[Records], file: Manifest, signatures: Manifest) -> None:
         """The batch's records supersede any with the same content and layout."""
         values = {"file": file.to_json(), "signatures": signatures.to_json()}
@@ -140,12 +154,6 @@ class Changes:
             rows.append((run.content, run.layout, *run.size, number, first, len(run), True))
             first += len(run)
         self._put(records, rows)
-
-    def drop_segment(self, number: int) -> None:
-        """Records that are still in it are lost."""
-        for rows in (records, superseded):
-            self._connection.execute(delete(rows).where(rows.c.segment_id == number))
-        self._connection.execute(delete(segments).where(segments.c.id == number))
 
     def set_signatures(self, number: int, signatures: Manifest) -> None:
         statement = update(segments).where(segments.c.id == number)

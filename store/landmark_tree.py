@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from steerdex.store.files import MappedFile
-from steerdex.store.records import LEAF_SEED
 
 PADDING = 16  # points after the last, so that a search can read any leaf in whole vectors
 
@@ -29,22 +28,11 @@ class LandmarkTree(NamedTuple):
         return (len(self.leaves) - 1).bit_length() - 1
 
     @staticmethod
-    def of(landmarks: list[np.ndarray]) -> "LandmarkTree":
-        """For the pieces of a segment's column of landmarks."""
-        codes, places = (np.concatenate([it[f] for it in landmarks]) for f in ("codes", "places"))
-        owners = np.arange(len(codes), dtype="<u4")[:, None] << 8 | places[..., 2]
-        used = places[..., 3] > 0
-        codes, owners = codes[used], owners[used]
-        count = 1 << (len(codes) // _POINTS_PER_LEAF).bit_length()
-        # Sorting plain numbers is several times faster than a stable argsort.
-        keys = np.sort((codes & count - 1) << 32 | np.arange(len(codes)))
-        order, points = keys & 0xFFFFFFFF, np.zeros(len(codes) + PADDING, _POINT)
-        points["code"][:-PADDING], points["owner"][:-PADDING] = codes[order], owners[order]
-        starts = np.r_[0, np.cumsum(np.bincount(keys >> 32, minlength=count))]
-        # The sums wrap around. The padding makes room for the 0 that they begin with.
-        running = np.cumsum(np.roll(points.view("<u4"), 1), dtype=np.uint32)[3 * starts]
-        sums = np.diff(running) + starts[:-1] + starts[1:] + LEAF_SEED
-        return LandmarkTree(np.c_[starts, np.r_[sums, 0]].astype("<u4"), points)
+    def empty(point_count: int) -> "LandmarkTree":
+        """Zeros, with room for so many points."""
+        leaf_count = 1 << (point_count // _POINTS_PER_LEAF).bit_length()
+        leaves = np.zeros((leaf_count + 1, 2), "<u4")
+        return LandmarkTree(leaves, np.zeros(point_count + PADDING, _POINT))
 
     @staticmethod
     def read(file: MappedFile) -> "LandmarkTree":

@@ -1,6 +1,6 @@
 """A segment: many records in one immutable file, and their signatures in another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate, pairwise
@@ -35,7 +35,7 @@ class Records:
     layout: str
     size: tuple[int, int]
     block: Columns  # It may hold other runs' rows too. Those are then written in one piece.
-    thumbnails: Sequence[np.ndarray]  # JPEG bytes
+    thumbnails: Sequence[bytes | memoryview]  # JPEGs
     version: int = RECORD_VERSION
     first_row: int = 0  # in the block
 
@@ -76,24 +76,29 @@ def _pieces_of(batch: Sequence[Records]) -> dict[str, list[np.ndarray]]:
     return {name: [part[name] for part in parts] for name in (parts[0] if parts else ())}
 
 
-def publish_segment(folder: Path, batch: Sequence[Records], settings: Settings) -> Manifest:
+def publish_segment(
+    folder: Path,
+    batch: Sequence[Records],
+    settings: Settings,
+    tree_of: Callable[[list[np.ndarray]], LandmarkTree],
+) -> Manifest:
     columns, [version] = _pieces_of(batch), {records.version for records in batch}
     held = RecordFormat(version, {name: pieces[0].dtype for name, pieces in columns.items()})
     thumbnails = [thumbnail for records in batch for thumbnail in records.thumbnails]
     checksums = [
         [x for piece in pieces for x in row_checksums(piece)] for pieces in columns.values()
     ]
-    checksums.append([xxh3_64_intdigest(thumbnail.data) for thumbnail in thumbnails])
+    checksums.append(list(map(xxh3_64_intdigest, thumbnails)))
     runs = np.array([(it.content, it.layout, it.size, len(it)) for it in batch], _RUN)
     datasets = {
         _CHECKSUMS: [np.array(checksums, "<u8").T.copy()],
         _ENDS: [np.cumsum([len(thumbnail) for thumbnail in thumbnails], dtype="<i8")],
         _RUNS: [runs],
         **columns,
-        THUMBNAILS: thumbnails or [np.empty(0, np.uint8)],
+        THUMBNAILS: [np.frombuffer(b"".join(thumbnails), np.uint8)],
     }
     if Column.LANDMARKS in columns:
-        datasets |= LandmarkTree.of(columns[Column.LANDMARKS]).datasets()
+        datasets |= tree_of(columns[Column.LANDMARKS]).datasets()
     # What it takes to read the segment without a catalog.
     own = {"settings": asdict(settings), _RUNS_CHECKSUM: xxh3_64_hexdigest(runs.tobytes())}
     return publish(folder, "segment", datasets, **held.to_attributes(), **own)
@@ -175,13 +180,13 @@ class Segment:
             raise DamagedIndexError(self.file.path, f"has damaged {name}")
         return taken.view(kind)
 
-    def thumbnails(self, first: int, stop: int) -> list[np.ndarray]:
+    def thumbnails(self, first: int, stop: int) -> list[memoryview]:
         ends = self.file.unverified(_ENDS, "<i8")
-        data = self.file.unverified(THUMBNAILS, np.uint8)
+        data = self.file.unverified(THUMBNAILS, np.uint8).data
         edges = [ends[first - 1] if first else 0, *ends[first:stop].tolist()]
         found = [data[start:end] for start, end in pairwise(edges)]
         expected = self.checksums(THUMBNAILS)[first:stop].tolist()
-        if [xxh3_64_intdigest(thumbnail.data) for thumbnail in found] != expected:
+        if list(map(xxh3_64_intdigest, found)) != expected:
             raise DamagedIndexError(self.file.path, f"has damaged {THUMBNAILS}")
         return found
 

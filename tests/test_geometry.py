@@ -1,6 +1,7 @@
 """The landmark tree, the matching of landmarks, and the comparison of pixels."""
 
 from contextlib import suppress
+from itertools import pairwise
 from unittest import mock
 
 import local_references as references
@@ -13,14 +14,15 @@ from scipy import ndimage
 from scipy.spatial import ConvexHull
 
 from steerdex import DamagedIndexError
+from steerdex.indexer.landmarks import tree_of
 from steerdex.query import outlines
 from steerdex.query.alignment import agreement_of, compare_blocks
 from steerdex.query.kernels import library
 from steerdex.query.overlaps import match_landmarks
 from steerdex.query.scene import Probes, Scene
 from steerdex.query.votes import Forest, count_votes, row_bits
-from steerdex.store.landmark_tree import PADDING, LandmarkTree
-from steerdex.store.records import LANDMARKS, Column
+from steerdex.store.landmark_tree import PADDING
+from steerdex.store.records import LANDMARKS, LEAF_SEED, Column
 
 K, FAR = 8, 200
 
@@ -40,6 +42,22 @@ def search(tree, rows, codes, sure, doubts, probes, excluded=()):
     return None
 
 
+@pytest.mark.kernel("fill_leaves")
+@pytest.mark.parametrize("rows", [0, 1, 30])
+def test_each_leaf_has_the_landmarks_that_end_in_its_number_and_their_checksum(rows):
+    landmarks = random_landmarks(np.random.default_rng(rows), rows)
+    landmarks["places"][::2, 100:, 3] = 0
+    leaves, points = tree_of([landmarks[:7], landmarks[7:]])
+    row, slot = np.nonzero(landmarks["places"][..., 3])
+    codes, owners = landmarks["codes"][row, slot], row << 8 | landmarks["places"][row, slot, 2]
+    assert (leaves[0, 0], leaves[-1, 0]) == (0, len(codes))
+    for leaf, ((start, checksum), (stop, _)) in enumerate(pairwise(leaves.tolist())):
+        is_own = codes % (len(leaves) - 1) == leaf
+        assert points[start:stop].tolist() == list(zip(codes[is_own], owners[is_own], strict=True))
+        words = points[start:stop].view("<u4").tolist()
+        assert checksum == (sum(words) + start + stop + LEAF_SEED) % 2**32
+
+
 @pytest.mark.kernel("search_trees")
 @pytest.mark.parametrize(
     ("rows", "probes", "crossed"), [(1, 32, 5), (30, 1, 0), (30, 2, 1), (30, 32, 5)]
@@ -50,7 +68,7 @@ def test_the_tree_gives_the_nearest_in_the_leaves_across_the_least_sure_splits(
     random = np.random.default_rng(rows)
     landmarks = random_landmarks(random, rows)
     landmarks["places"][0, 100:, 3] = 0
-    tree = LandmarkTree.of([landmarks[:7], landmarks[7:]])
+    tree = tree_of([landmarks[:7], landmarks[7:]])
     codes, sure = random.integers(-(2**63), 2**63, (2, 50))
     doubts = random.permuted(np.tile(np.arange(24, dtype=np.uint8), (50, 1)), axis=1)
     found = search(tree, rows, codes, sure, doubts, probes, excluded=[3])
@@ -72,7 +90,7 @@ def test_the_tree_gives_the_nearest_in_the_leaves_across_the_least_sure_splits(
 def test_no_flipped_bit_or_zeroed_leaf_passes_a_search():
     random = np.random.default_rng(0)
     landmarks = random_landmarks(random, 2)
-    tree, codes = LandmarkTree.of([landmarks]), landmarks["codes"][0, :1].copy()
+    tree, codes = tree_of([landmarks]), landmarks["codes"][0, :1].copy()
     everywhere = 2, codes, codes, np.arange(24, dtype=np.uint8)[None], 32
     assert tree.depth == 5
     assert search(tree, *everywhere) is not None

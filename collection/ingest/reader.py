@@ -64,7 +64,7 @@ class Reader:
         self._extract = extract
         self._memory = Budget(_FILE_MEMORY)
         self._descriptors = threading.Semaphore(_MOST_OPEN)
-        self._claims: dict[tuple[bytes, str], Future[Records]] = {}
+        self._claims: dict[tuple[bytes, str], Records | Future[Records]] = {}
         self._lock = threading.Lock()
 
     def is_uncommitted(self, records: Records) -> bool:
@@ -86,8 +86,7 @@ class Reader:
                 if (content, layout) not in self._claims and (
                     commits == self.commits or layout not in self._catalog.current_layouts(content)
                 ):
-                    self._claims[content, layout], is_first = Future(), True
-                    self._claims[content, layout].set_result(records)
+                    self._claims[content, layout], is_first = records, True
         return outcome if is_first else outcome._replace(omissions=Omissions())
 
     def read(self, task: Task) -> Outcome:
@@ -184,7 +183,8 @@ class Reader:
             raise
         for records in made:
             own[records.layout].set_result(records)
-        return Extraction([*made, *(claim.result() for claim in shared)], omissions)
+        made += (it.result() if isinstance(it, Future) else it for it in shared)
+        return Extraction(made, omissions)
 
 
 def _stop_if_out_of_descriptors(error: BaseException | None) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from steerdex.native import LANES
+from steerdex.native.arithmetic import padded
 from steerdex.native.compiler import (
     Bytes,
     Floats,
@@ -97,9 +98,9 @@ def _visit(
             prefetch(leaves, 2 * visits[visit + 2 * AHEAD])
             coming = at(leaves, 2 * visits[visit + AHEAD])
             begin = np.int64(coming[0])
-            for point in range(begin, min(np.int64(coming[2]), begin + FETCHED) + LANES, LANES):
-                for line in range(3):
-                    prefetch(points, 3 * point + line * LANES)
+            size_read = padded(min(np.int64(coming[2]) - begin, FETCHED))
+            for word in range(3 * begin, 3 * (begin + size_read) + 1, LANES):
+                prefetch(points, word)
             leaf = at(leaves, 2 * visits[visit])
             start, stop = np.int64(leaf[0]), np.int64(leaf[2])
             if not start <= stop <= size:
