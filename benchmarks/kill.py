@@ -39,7 +39,7 @@ from sqlalchemy import Engine, event
 
 from steerdex import Index
 from steerdex.collection import fitting, rewriting
-from steerdex.collection.ingest import batches
+from steerdex.collection.ingest import batches, merger
 from steerdex.indexer.extraction import content_of
 from steerdex.indexer.signature import SPACES, Projection
 from steerdex.store.catalog import Catalog
@@ -266,6 +266,7 @@ def warm_up(home: Path) -> None:
     """Load everything once, so that no child has to."""
     fitting.fit, fitting.FEWEST_CHANGES = cheap_fit, (1, 1)
     batches._POLL_SECONDS, batches._COMMIT_BYTES, rewriting._MERGED_AT_ONCE = 0.002, 1, 3
+    merger._FEWEST_ROWS = 1
     for module in ("compact", "check"):
         import_module(f"steerdex.collection.upkeep.{module}")
     folder = Folder(home / "pictures", random.Random(0))

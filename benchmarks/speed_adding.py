@@ -84,23 +84,29 @@ def add_small(bench: Bench) -> Iterator[Row]:
 
 
 def serial_share(bench: Bench) -> Iterator[Row]:
-    """All that shares a GIL or runs on the writer is in this process, and the helpers are not.
+    """The share of processor time that holds this process's GIL, or runs on the writer's thread.
 
-    The fit is left out: it takes no longer for more pictures, and BLAS spreads it over the cores.
+    It is a bound from above: all of the writer's time, and the other threads' time outside the
+    system, although kernels and hashes release the GIL. The fit is left out. It takes no longer for
+    more pictures, and BLAS spreads it over the cores.
     """
+    import resource  # Linux alone tells a thread's time in the system
+
+    def times() -> np.ndarray:
+        return np.r_[resource.getrusage(resource.RUSAGE_THREAD).ru_stime, os.times()[:4]]
 
     def share(files: Sequence[Path]) -> float:
-        index, before = Index(bench.new_path()), os.times()
+        index, before = Index(bench.new_path()), times()
         with mock.patch.object(refresh, "refit_if_stale"):
             assert index.add(files[0].parent).added == len(files)
-        user, system, *helpers = np.subtract(os.times(), before)[:4]
+        writer_in_system, own, *rest = times() - before
         shutil.rmtree(index.path)
-        return (user + system) / (user + system + sum(helpers))
+        return (own + writer_in_system) / (own + sum(rest))
 
     for count in (len(bench.pictures), _LONG_ADD):
         files = multiply_into(bench.new_path(), bench.pictures, count)
         middle = float(np.median([share(files) for _ in range(bench.repeats)]))
-        work = f"`Index.add` of {count:,}: the processor time that is not in a helper"
+        work = f"`Index.add` of {count:,}: the share that holds the GIL or is the writer's"
         must = f"< {_LARGEST_SERIAL_SHARE:.0%}"
         yield alone(work, f"{middle:.1%}", must, middle < _LARGEST_SERIAL_SHARE)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from steerdex.collection.storing import commit
-from steerdex.store.rows import SegmentRow
+from steerdex.store.rows import Run, SegmentRow
 from steerdex.store.segments import Records, Segment
 from steerdex.store.settings import Settings
 from steerdex.store.soundness import verify_runs
@@ -17,14 +17,17 @@ _LARGEST_SEGMENT = 768 << 20  # bytes rewritten at a time, which is the room tha
 _MERGED_AT_ONCE = 8
 _TOLERATED_SHARE = 1 / 8  # of superseded rows. Fewer are not worth rewriting a segment for.
 
+Sources = dict[Segment, list[Run]]
+
 
 def merge_small_segments(writer: Writer) -> None:
     """Unneeded records are kept: a file that is still to be read may turn out to have one."""
-    while crowded := _crowded_group(writer):
+    while crowded := crowded_group(writer):
         rewrite(writer, crowded, include_dead=True)
 
 
-def _crowded_group(writer: Writer) -> list[int]:
+def crowded_group(writer: Writer) -> list[int]:
+    """The numbers of some segments that are due to be merged, if any are."""
     tiers = defaultdict(list)
     for segment in writer.catalog.segments():
         if segment.file.size < _LARGEST_SEGMENT / 4:
@@ -61,13 +64,20 @@ def rewrite(
     writer: Writer, numbers: list[int], *, include_dead: bool, by_detour: bool = False
 ) -> None:
     """Replace the segments by one."""
-    segments = [it for it in writer.snapshot().segments if it.number in numbers]
-    batch = [records for it in segments for records in _read(writer, it, include_dead)]
-    commit(writer, batch, replacing=segments, by_detour=by_detour)
-    del batch, segments  # a deleted file takes its room for as long as it is mapped
+    sources = runs_of(writer, numbers, include_dead=include_dead)
+    commit(writer, records_in(sources), replacing=list(sources), by_detour=by_detour)
+    del sources  # a deleted file takes its room for as long as it is mapped
     writer.sweep()
 
 
-def _read(writer: Writer, segment: Segment, include_dead: bool) -> list[Records]:
-    verify_runs(writer.catalog, segment)  # a record that damage hides would go with the segment
-    return segment.read(writer.catalog.runs_in(segment.number, include_dead=include_dead))
+def runs_of(writer: Writer, numbers: list[int], *, include_dead: bool) -> Sources:
+    sources = {}
+    for segment in writer.snapshot().segments:
+        if segment.number in numbers:
+            verify_runs(writer.catalog, segment)  # a record that damage hides would be dropped
+            sources[segment] = writer.catalog.runs_in(segment.number, include_dead=include_dead)
+    return sources
+
+
+def records_in(sources: Sources) -> list[Records]:
+    return [records for segment, runs in sources.items() for records in segment.read(runs)]

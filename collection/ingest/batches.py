@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
 from steerdex.collection.ingest.counts import ReadCounts
+from steerdex.collection.ingest.merger import Merger
 from steerdex.collection.ingest.reader import Extractor, Outcome, Reader, Task
 from steerdex.collection.ingest.workers import Readers
 from steerdex.collection.paths import as_path
 from steerdex.collection.reports import Progress, Skipped
-from steerdex.collection.rewriting import drop_superseded, merge_small_segments
 from steerdex.collection.storing import commit
 from steerdex.indexer.extraction import extract
 from steerdex.native.library import libraries
@@ -30,7 +30,6 @@ _POLL_SECONDS = 0.1
 # What a crash can cost. The first commits come sooner, so that a new index is soon searchable.
 _FIRST_COMMIT_SECONDS, _COMMIT_SECONDS = 1.0, 10.0
 _COMMIT_BYTES = 64 << 20
-_SUPERSEDED_SHARE = 1 / 2  # of a segment. Rewriting it any sooner would copy its rows many times.
 _FILE_ROW_BYTES = 2048  # counted for each file, so that a flood of copies is committed too
 
 
@@ -63,13 +62,13 @@ class Ingestion:
         # All of them, so that the first search finds its kernels ready.
         for library in libraries():
             library.load()
-        with self._extractor(options) as (extractor, jobs):
+        with self._extractor(options) as (extractor, jobs), closing(Merger(self._writer)) as merger:
             is_long = total >= _FEWEST_FOR_HELPERS and jobs > 1 and not options.scheduler
             helpers = min(jobs, core_count()) if is_long else 0
             reader = Reader(self._writer.catalog, extractor)
             readers = Readers(reader, self._writer.folder, tasks, min(jobs, total), helpers)
             try:
-                self._follow(readers, total, options.progress or (lambda done, total: None))
+                self._follow(readers, merger, total, options.progress or (lambda *_: None))
             finally:
                 # Whatever ended the run, what is done is kept.
                 readers.stop()
@@ -87,7 +86,7 @@ class Ingestion:
         jobs = options.jobs or core_count()
         return nullcontext((partial(extract, settings=settings, spread=jobs >= core_count()), jobs))
 
-    def _follow(self, readers: Readers, total: int, progress: Progress) -> None:
+    def _follow(self, readers: Readers, merger: Merger, total: int, progress: Progress) -> None:
         start = time.monotonic()
         deadline, done, is_over = start + _FIRST_COMMIT_SECONDS, 0, False
         progress(0, total)
@@ -96,8 +95,7 @@ class Ingestion:
             progress(done := done + self._collect(readers, _POLL_SECONDS), total)
             if is_over or self._bytes >= _COMMIT_BYTES or time.monotonic() >= deadline:
                 self._commit(readers)
-                drop_superseded(self._writer, _SUPERSEDED_SHARE)
-                merge_small_segments(self._writer)
+                merger.advance(is_last=is_over)
                 now = time.monotonic()
                 deadline = now + min(_COMMIT_SECONDS, 2 * (now - start))
 

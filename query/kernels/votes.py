@@ -98,8 +98,8 @@ def _visit(
             prefetch(leaves, 2 * visits[visit + 2 * AHEAD])
             coming = at(leaves, 2 * visits[visit + AHEAD])
             begin = np.int64(coming[0])
-            size_read = padded(min(np.int64(coming[2]) - begin, FETCHED))
-            for word in range(3 * begin, 3 * (begin + size_read) + 1, LANES):
+            fetched = padded(min(int(np.int64(coming[2]) - begin), FETCHED))
+            for word in range(3 * begin, 3 * (begin + fetched) + 1, LANES):
                 prefetch(points, word)
             leaf = at(leaves, 2 * visits[visit])
             start, stop = np.int64(leaf[0]), np.int64(leaf[2])
