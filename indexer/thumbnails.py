@@ -6,7 +6,6 @@ from steerdex.indexer.resizing import resize
 from steerdex.store.records import SIDE
 
 _MOST_BYTES = 4800  # with this, a record stays under 32 KiB
-_WORTH_OPTIMISING = 1.2 * _MOST_BYTES  # Codes of its own save a tenth, for over twice the time.
 _QUALITIES = (75, 60, 40, 25, 8)
 
 
@@ -16,10 +15,7 @@ def thumbnail_of(square: np.ndarray, size: tuple[int, ...]) -> bytes:
 
     pixels = resize(square, *(max(1, round(length * SIDE / max(size))) for length in size))
     for quality in _QUALITIES:
-        encoded = jpeg8_encode(pixels, level=quality)
-        if _MOST_BYTES < len(encoded) <= _WORTH_OPTIMISING or quality == _QUALITIES[-1]:
-            encoded = jpeg8_encode(pixels, level=quality, optimize=True)
-        if len(encoded) <= _MOST_BYTES:
+        if len(encoded := jpeg8_encode(pixels, level=quality, optimize=True)) <= _MOST_BYTES:
             break
     return bytes(encoded)
 
