@@ -35,16 +35,12 @@ class Access:
     def read(self, read: Callable[[Snapshot, Catalog], Result]) -> Result:
         """Run `read` on one state of the index, again if a writer committed meanwhile."""
         with diagnosing(self.folder), Catalog(self.folder) as catalog:
-            return self.read_through(catalog, read)
-
-    def read_through(self, catalog: Catalog, read: Callable[[Snapshot, Catalog], Result]) -> Result:
-        """The same, for a process that may keep the catalog open."""
-        for _ in range(_TRIES):
-            self._snapshot = snapshot = Snapshot.of(catalog, self._snapshot)
-            with suppress(StaleSnapshotError):
-                return read(snapshot, catalog)
-        with catalog.consistent():
-            return read(Snapshot.of(catalog, snapshot), catalog)
+            for _ in range(_TRIES):
+                self._snapshot = snapshot = Snapshot.of(catalog, self._snapshot)
+                with suppress(StaleSnapshotError):
+                    return read(snapshot, catalog)
+            with catalog.consistent():
+                return read(Snapshot.of(catalog, snapshot), catalog)
 
     @contextmanager
     def writing(self, create: Settings | None = None, **options: bool) -> Iterator["Writer"]:

@@ -64,13 +64,13 @@ def rewrite(
     writer: Writer, numbers: list[int], *, include_dead: bool, by_detour: bool = False
 ) -> None:
     """Replace the segments by one."""
-    sources = runs_of(writer, numbers, include_dead=include_dead)
-    commit(writer, records_in(sources), replacing=list(sources), by_detour=by_detour)
-    del sources  # a deleted file takes its room for as long as it is mapped
+    batch = records_in(sources_of(writer, numbers, include_dead=include_dead))
+    commit(writer, batch, replacing=numbers, by_detour=by_detour)
+    del batch  # a deleted file takes its room for as long as it is mapped
     writer.sweep()
 
 
-def runs_of(writer: Writer, numbers: list[int], *, include_dead: bool) -> Sources:
+def sources_of(writer: Writer, numbers: list[int], *, include_dead: bool) -> Sources:
     sources = {}
     for segment in writer.snapshot().segments:
         if segment.number in numbers:

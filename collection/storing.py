@@ -25,7 +25,7 @@ def commit(
     writer: Writer,
     batch: Sequence[Records],
     files: Sequence[FileRow] = (),
-    replacing: Sequence[Segment] = (),
+    replacing: Sequence[int] = (),
     fit: Manifest | None = None,
     *,
     by_detour: bool = False,
@@ -38,7 +38,7 @@ def commit(
         projections, first_fit = read_fit(writer, fit), None if current else fit
         with writer.detour() if by_detour else nullcontext():
             published = publish(writer, batch, projections)
-    enter(writer, published, files, [it.number for it in replacing], first_fit)
+    enter(writer, published, files, replacing, first_fit)
 
 
 def publish(writer: Writer, batch: Sequence[Records], projections: Projections) -> Published:

@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _GREETING = b"steerdex answers from here on\n"  # since a sitecustomize may print too
+_MOST_HELPERS = 32  # Each takes two descriptors, and macOS allows a process 256.
 _PIPE_BYTES = 1 << 19  # so that an answer is written at once. Only Linux has this choice.
 
 
@@ -31,7 +32,8 @@ class Child:
 
     def __init__(self, pipe_bytes: int = -1) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            # A relative folder may by now be a collection, with any file in it.
+            [sys.executable, "-c", _PROGRAM, *filter(os.path.isabs, map(str, sys.path))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -76,7 +78,7 @@ class Helpers:
     """A child for each of the first `count` threads that ask."""
 
     def __init__(self, count: int) -> None:
-        self._count = count
+        self._count = min(count, _MOST_HELPERS)
         self._children: dict[int, Child | None] = {}
         self._lock = threading.Lock()
 

@@ -1,10 +1,11 @@
 """Threads over kernels that release the GIL, and the memory that each works in."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
@@ -18,15 +19,24 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CACHE_LINE = 64
+_CPU_QUOTA = "/sys/fs/cgroup/cpu.max"
 _AHEAD = 4  # items for each core, so that a slow one leaves none idle
 _local = threading.local()
 
 
 def core_count() -> int:
     """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(count or 1, _container_cores())
+
+
+@cache
+def _container_cores() -> int:
+    """A container sees all of its host's cores, and has the time and the memory for a few."""
+    with suppress(OSError, ValueError), open(_CPU_QUOTA) as file:
+        quota, period = map(int, file.read().split())  # "max" where there is none
+        return -(-quota // period)
+    return sys.maxsize
 
 
 def keep_to_one_core() -> None:

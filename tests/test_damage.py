@@ -189,7 +189,7 @@ def test_check_finds_a_wrong_tree_under_a_right_checksum(index):
         batch = segment.read(writer.catalog.runs_in(segment.number))
         batch[0].block["trees"] = trees = batch[0].block["trees"].copy()
         trees["bounds"][0, 0, 0, 0] += 1
-        commit(writer, batch, replacing=[segment])
+        commit(writer, batch, replacing=[segment.number])
     assert "trees" in index.check().faults[0]
     index.check(repair=True)
     assert_sound(index)

@@ -30,8 +30,10 @@ from steerdex import Index
 from steerdex.collection.access import Access
 from steerdex.collection.ingest import batches
 from steerdex.collection.search import batch
-from steerdex.native import processes
+from steerdex.collection.search.request import Request
+from steerdex.native import processes, threads
 from steerdex.native.processes import Child, ChildEndedError
+from steerdex.query.options import Options
 
 LARGE = 3000, 3000  # pixels, which a helper leaves to the parent
 
@@ -142,6 +144,32 @@ def test_a_batch_that_is_left_unfinished_leaves_no_helper(helped):
     answers = indexed("all").search_each("all")
     assert next(answers).hits
     answers.close()
+
+
+def test_a_helper_reads_the_catalog_that_a_repair_has_put_in_place():
+    query, removed, kept = fill("all", range(3))
+    index, request = indexed("all"), Request(Options(), query)
+    with Child() as child:
+        assert len(child.call(batch._search_small, index.path, request)) == 2
+        os.replace(shutil.copy(".idx/catalog.sqlite", "copy"), ".idx/catalog.sqlite")
+        index.remove(removed)
+        assert [it.path for it in child.call(batch._search_small, index.path, request)] == [kept]
+
+
+def test_a_child_runs_no_module_of_the_current_folder(monkeypatch):
+    monkeypatch.setattr(sys, "path", ["", ".", *sys.path])
+    Path("pickle.py").write_text("raise SystemExit(7)")
+    with Child() as child:
+        assert child.call(divmod, 7, 2) == (3, 1)
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("150000", 2), ("50000", 1), ("max", 64)])
+def test_a_container_has_the_cores_that_its_quota_pays_for(monkeypatch, quota, cores):
+    Path("cpu.max").write_text(f"{quota} 100000\n")
+    monkeypatch.setattr(threads, "_CPU_QUOTA", "cpu.max")
+    monkeypatch.setattr(threads, "_container_cores", threads._container_cores.__wrapped__)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert threads.core_count() == cores
 
 
 def test_a_child_tells_how_it_ended():

@@ -55,8 +55,8 @@ def test_pictures_are_committed_while_a_merge_is_written(monkeypatch):
 
     def watch(done, total):
         if done == total:
+            held.is_released.set()  # Only this thread enters it in the catalog.
             counts.append(Index(".idx").status().segments)
-            held.is_released.set()
 
     index = indexed("p", jobs=1, progress=watch)
     assert counts[0] >= 11 and held.is_written.is_set()

@@ -18,7 +18,7 @@ _MOST_SECONDS = 0.05  # then what is left goes back, for whichever core is free
 
 
 def read_small(folder: Path, tasks: Sequence[Task]) -> list[Outcome]:
-    """The outcomes of the first few tasks. None, if the first is for the parent to read."""
+    """The outcomes of the first few tasks. There are none if the parent must read the first."""
     reader, outcomes = _reader_of(folder), []
     deadline = time.monotonic() + _MOST_SECONDS
     with suppress(OverBudget):

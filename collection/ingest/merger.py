@@ -8,9 +8,10 @@ from steerdex.collection.rewriting import (
     drop_superseded,
     merge_small_segments,
     records_in,
-    runs_of,
+    sources_of,
 )
 from steerdex.collection.storing import Published, enter, publish
+from steerdex.store.interrupts import uninterrupted
 from steerdex.store.writer import Writer
 
 _SUPERSEDED_SHARE = 1 / 2  # of a segment. Rewriting it any sooner would copy its rows many times.
@@ -46,12 +47,13 @@ class Merger:
         # An outdated record may be described again meanwhile, and the merge would bring it back.
         if rows < _FEWEST_ROWS or not fit or set(numbers) & set(catalog.outdated_segments()):
             return False
-        sources, projections = runs_of(writer, numbers, include_dead=True), read_fit(writer, fit)
+        sources, projections = sources_of(writer, numbers, include_dead=True), read_fit(writer, fit)
         self._merge = self._thread.submit(lambda: publish(writer, records_in(sources), projections))
         self._replaced = numbers
         return True
 
     def close(self) -> None:
         """Nothing writes once the index is released. An unfinished merge is left to the sweep."""
-        self._thread.shutdown()
+        with uninterrupted():
+            self._thread.shutdown()
         self._merge = None

@@ -1,4 +1,4 @@
-"""Read, hash and describe a file. Contents that have their records are not decoded again."""
+"""Read, hash and describe a file. A content that the reader has records of is not decoded."""
 
 import errno
 import os

@@ -1,6 +1,6 @@
 """Answer many queries, on every core.
 
-A search holds the GIL for a third of its time. So in a long batch, each thread hands its queries
+A search holds the GIL for about half of its time. So in a long batch, each thread hands its queries
 to a helper process, and keeps only those that are large or go wrong.
 """
 
@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from steerdex.collection.access import Access
@@ -19,7 +19,6 @@ from steerdex.native.library import libraries
 from steerdex.native.processes import Helpers
 from steerdex.native.threads import core_count, stream
 from steerdex.query.hits import Hit
-from steerdex.store.catalog import Catalog
 from steerdex.store.errors import PictureError, RegionError, SteerdexError
 
 _FEWEST_FOR_HELPERS = 64  # queries. A process starts in the time of twenty.
@@ -52,11 +51,11 @@ def answers(
 def _search_small(folder: Path, request: Request) -> list[Hit] | None:
     with suppress(OverBudget, SteerdexError, MemoryError):
         if isinstance(request.query, Path) and os.path.isfile(request.query):
-            return _reader_of(folder)(request.answer)
+            return _access_to(folder).read(request.answer)
     return None
 
 
 @cache
-def _reader_of(folder: Path) -> Callable[..., list[Hit]]:
+def _access_to(folder: Path) -> Access:
     leave_large_pictures()
-    return partial(Access(folder).read_through, Catalog(folder))
+    return Access(folder)

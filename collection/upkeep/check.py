@@ -89,7 +89,7 @@ def _mend_segments(writer: Writer, snapshot: Snapshot, damage: dict[MappedFile, 
     for segment in snapshot.segments:
         if segment.file in damage:
             runs = writer.catalog.runs_in(segment.number)
-            commit(writer, segment.read_sound(runs), replacing=[segment], fit=fit)
+            commit(writer, segment.read_sound(runs), replacing=[segment.number], fit=fit)
         elif segment.signature_file in damage:
             signatures = project_segment(writer, read_fit(writer, fit), segment.file.manifest)
             with writer.transaction() as changes:

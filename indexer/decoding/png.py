@@ -152,7 +152,4 @@ def _transparency(key: bytes, mode: str, bits: int) -> bytes:
         return key[:256]
     if mode not in ("L", "RGB") or len(key) != 2 * len(mode):
         return b""
-    if bits < 8:  # Pillow scales the grey levels to 8 bits, but not the key.
-        brightest = 2**bits - 1
-        return bytes([0, (key[1] & brightest) * 255 // brightest])
-    return key
+    return bytes([0, key[1] & 2**bits - 1]) if bits < 8 else key
