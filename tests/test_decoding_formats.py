@@ -145,12 +145,12 @@ def test_the_first_frame_stands_for_the_file(kind):
     assert distance(data, scene()) < LOSSY
 
 
-def test_an_opaque_webp_animation_has_pillows_canvas_around_a_small_first_frame():
+def test_an_opaque_webp_animation_has_a_black_canvas_around_a_small_first_frame():
     frame = np.zeros((48, 64, 4), np.uint8)
     frame[10:30, 20:40] = 255
     data = bytearray(saved(frame, "WEBP", save_all=True, append_images=[Image.fromarray(scene())]))
     data[20] &= ~0x10  # The flag for alpha.
-    assert distance(bytes(data), np.asarray(Image.open(io.BytesIO(data)))) == 0
+    assert distance(bytes(data), frame[..., :3]) < 1
 
 
 def test_a_tiff_preview_page_is_passed_over():

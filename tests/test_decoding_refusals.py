@@ -85,9 +85,10 @@ def test_the_limit_is_ours_and_not_pillows(monkeypatch):
     assert MAX_PIXELS >= 250_000_000
     files = [file_of(kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "BMP", "GIF")]
     files.append(saved(noise(), "WEBP", save_all=True, append_images=[Image.fromarray(scene())]))
+    expected = list(map(pixels, files))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    for data in files:
-        assert pixels(data).shape == (48, 64, 3)
+    for data, usual in zip(files, expected, strict=True):
+        assert distance(data, usual) < 1
     assert Image.MAX_IMAGE_PIXELS == 10
 
 

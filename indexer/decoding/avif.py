@@ -1,9 +1,11 @@
 """AVIF: the primary image or a frame, with the crop that Pillow and imagecodecs omit."""
 
 import io
+import math
 import struct
 from functools import partial
 
+import numpy as np
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
@@ -20,6 +22,7 @@ from steerdex.indexer.decoding.header import Header, count_pixels
 from steerdex.indexer.decoding.holdings import Holdings
 from steerdex.indexer.decoding.orientation import find_orientation
 from steerdex.indexer.decoding.plugins import read_opened
+from steerdex.indexer.decoding.samples import plain_encoding, render
 
 # Up to four 16-bit planes in the decoder, then libavif's RGBA and Pillow's copy of that.
 _DECODER_BYTES = 16
@@ -34,7 +37,12 @@ def read(data: bytes, shortest_side: int | None) -> Header:
     crop = _crop(data, image.size)
 
     def load() -> Image.Image:
-        whole = _load_coded(data, codes) if codes else plain.load()
+        if codes:
+            whole = _load_coded(data, codes)
+        elif 2 * math.prod(image.size) > (Image.MAX_IMAGE_PIXELS or math.inf):  # Pillow refuses it
+            whole = _load_large(data, image.info.get("icc_profile"))
+        else:
+            whole = plain.load()
         if image.is_animated:
             later = (
                 (_load_coded(data, codes, number) for number in range(1, image.n_frames))
@@ -71,15 +79,25 @@ def _codes(data: bytes) -> ColourCodes | None:
 
 
 def _load_coded(data: bytes, codes: ColourCodes, frame: int = 0) -> Image.Image:
-    import imagecodecs  # Pillow keeps 8 bits, of which an HDR curve spends half on highlights.
+    """Pillow keeps 8 bits, of which an HDR curve spends half on highlights."""
+    return render_coded(*_samples(data, frame), codes)
+
+
+def _load_large(data: bytes, profile: bytes | None) -> Image.Image:
+    values, full_scale = _samples(data, 0)
+    return render(values, plain_encoding(values, profile)._replace(full_scale=full_scale))
+
+
+def _samples(data: bytes, frame: int) -> tuple[np.ndarray, int]:
+    """With the value that stands for white."""
+    import imagecodecs
 
     values = imagecodecs.avif_decode(data, index=frame)
     if values.itemsize == 1:
-        return render_coded(values, 255, codes)
+        return values, 255
     # Not only the primary item's, since a grid leaves the depth to its cells.
     setups = find(data, b"meta", b"iprp", b"ipco", b"av1C")
-    bits = 12 if any(data[it.start + 2] & _TWELVE_BITS for it in setups) else 10
-    return render_coded(values, 2**bits - 1, codes)
+    return values, 4095 if any(data[it.start + 2] & _TWELVE_BITS for it in setups) else 1023
 
 
 def _without_exif(data: bytes) -> bytes:

@@ -4,18 +4,17 @@ The segments are walked here because Pillow tells neither a 12-bit file's size n
 is lossless or whole. It gets the file without its metadata, since it stumbles over what is untidy.
 """
 
-import io
 import math
 import struct
 import zlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile
 
 from steerdex.indexer.decoding.header import CUT_SHORT, RGB_BYTES, Header, count_pixels
+from steerdex.indexer.decoding.in_memory import convert
 from steerdex.indexer.decoding.orientation import EXIF_PREFIX, find_orientation
-from steerdex.indexer.decoding.plugins import read_opened
 from steerdex.indexer.decoding.samples import Encoding, render
 from steerdex.store.errors import PictureError
 
@@ -40,12 +39,19 @@ _UNWRITTEN = bytes(1024)
 _JUNK = bytes(range(254, 0, -1))
 
 
+class _Frame(NamedTuple):
+    size: tuple[int, int]
+    mode: str
+    profile: bytes
+
+
 def read(data: bytes, shortest_side: int | None) -> Header:
     frame = exif = xmp = None
     profile_parts, needed = [], [_START]
     for marker, start, end in _segments(data):
         tells_colour = end - start >= _COLOUR_SEGMENT_BYTES.get(marker, math.inf)
-        if tells_colour or marker not in _APPLICATIONS:
+        # libjpeg must find the same frame, so it gets no segment that is shorter than its length.
+        if tells_colour or (marker not in _APPLICATIONS and end >= start):
             needed.append(data[start - 4 : end])
         if marker in _FRAMES:
             frame = marker, *struct.unpack_from(">BHHB", data, start)
@@ -81,9 +87,8 @@ def read(data: bytes, shortest_side: int | None) -> Header:
 
     def load() -> Image.Image:
         bare = b"".join([*needed, memoryview(data)[end:]])
-        if has_end:
-            return _decode(bare, profile, reduction)
-        return _decode_without_end(bare, profile, components)
+        own = _Frame(size, mode, profile)
+        return _decode(bare, own, reduction) if has_end else _decode_without_end(bare, own)
 
     return Header(size, pixel_bytes, load, orientation, reduction)
 
@@ -110,15 +115,17 @@ def _reduction(size: tuple[int, int], shortest_side: int | None) -> int:
     return next((factor for factor in _REDUCTIONS if min(size) >= factor * shortest_side), 1)
 
 
-def _decode(data: bytes, profile: bytes, reduction: int = 1) -> Image.Image:
-    file = JpegImageFile(io.BytesIO(data))
-    file.info["icc_profile"] = profile
-    width, height = file.size
-    file.draft(None, (width // reduction, height // reduction))
-    image = read_opened(file).load()
+def _decode(data: bytes, frame: _Frame, reduction: int = 1) -> Image.Image:
+    """By Pillow's decoder alone. Its plugin would apply Pillow's pixel limit in place of ours."""
+    (width, height), mode = frame.size, frame.mode
+    size = -(-width // reduction), -(-height // reduction)
+    layout = "CMYK;I" if mode == "CMYK" else mode  # inks are stored inverted, as Adobe does it
+    image = Image.frombytes(mode, size, data, "jpeg", layout, "", reduction)
+    image.info["icc_profile"] = frame.profile
+    image = convert(image)
     if width % reduction or height % reduction:
         # The last row and column stand for fewer pixels, which would stretch the picture.
-        return image.resize(image.size, box=(0, 0, width / reduction, height / reduction))
+        return image.resize(size, box=(0, 0, width / reduction, height / reduction))
     return image
 
 
@@ -128,19 +135,19 @@ def _decode_deep(data: bytes, encoding: Encoding) -> Image.Image:
     return render(imagecodecs.jpeg8_decode(data), encoding)
 
 
-def _decode_without_end(data: bytes, profile: bytes, components: int) -> Image.Image:
+def _decode_without_end(data: bytes, frame: _Frame) -> Image.Image:
     """libjpeg invents what is missing. If nothing is, junk after the data changes no pixel."""
     if data.endswith(_UNWRITTEN):
         data = data.rstrip(b"\0")
     data = data.removesuffix(b"\xff")
-    if not _has_every_scan(data, components):
+    if not _has_every_scan(data, len(frame.mode)):
         raise PictureError(CUT_SHORT)
     # The restart marker that is due, for a file that was cut just before it.
     last_scan = data.rfind(bytes([0xFF, _SCAN]))
     restarts = sum(data.count(bytes([0xFF, marker]), last_scan) for marker in _RESTARTS)
     junk = _JUNK + bytes([0xFF, _RESTARTS[restarts % len(_RESTARTS)]]) + _JUNK
-    with_junk = zlib.crc32(_decode(data + junk + _END, profile).tobytes())
-    image = _decode(data + _END, profile)
+    with_junk = zlib.crc32(_decode(data + junk + _END, frame).tobytes())
+    image = _decode(data + _END, frame)
     if zlib.crc32(image.tobytes()) != with_junk:
         raise PictureError(CUT_SHORT)
     return image

@@ -101,7 +101,7 @@ def read_opened(image: ImageFile.ImageFile, alpha_may_be_padding: bool = False) 
         try:
             image.load()
         except OSError as error:
-            if image.tile:  # Pillow drops its tiles, damaged or not, unless the data runs out.
+            if "truncated" in str(error).lower():  # Pillow tells it from damage by words alone.
                 raise PictureError(CUT_SHORT) from error
             raise
 
