@@ -49,7 +49,8 @@ def _link_or_copy(source: str, target: str) -> None:
     if Path(source).parent.name == DATA_FOLDER:
         os.link(source, target)
     else:
-        with open(shutil.copy(source, target), "r+b") as copy:
+        # With its time, or the first writer would read the whole catalog, as after any copy.
+        with open(shutil.copy2(source, target), "r+b") as copy:
             os.fsync(copy.fileno())  # or the first timed commit would flush it
 
 
