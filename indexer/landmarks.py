@@ -4,6 +4,7 @@ A neighborhood is projected to CODE_BITS coordinates, whose signs are its code. 
 the even coordinates as they are, and negates the odd ones.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from steerdex.indexer.kernels import library
 from steerdex.indexer.ladder import Ladder
 from steerdex.indexer.learned import fixed_projection
-from steerdex.indexer.local import NEIGHBORHOOD_LENGTH, SIZE_STEPS
+from steerdex.indexer.local import NEIGHBORHOOD_LENGTH
 from steerdex.store.files import as_bytes
 from steerdex.store.landmark_tree import LandmarkTree
 from steerdex.store.records import Column, Columns
@@ -49,12 +50,10 @@ def pack_bits(bits: np.ndarray) -> np.ndarray:
 
 def fill_landmarks(columns: Columns, row: int, ladder: Ladder) -> None:
     """Unused slots stay zero, which no landmark's size is."""
-    skipped = [0] * int(ladder.sides[0] > _LARGEST_STORED)
-    places, coordinates = find_landmarks(ladder, [*skipped, *_STORED_QUOTAS][: len(ladder.shapes)])
-    places[:, 3] = np.rint(np.log2(places[:, 3]) * SIZE_STEPS) / 256
+    skipped = [0] * (math.prod(ladder.shapes[0].tolist()) > _LARGEST_STORED**2)
+    found = find_landmarks(ladder, [*skipped, *_STORED_QUOTAS][: len(ladder.shapes)])
     stored = columns[Column.LANDMARKS]
-    stored["codes"][row, : len(places)] = pack_bits(coordinates > 0)
-    stored["places"][row, : len(places)] = places * 256
+    library.pack_landmarks(*found, len(found.places), stored["codes"][row], stored["places"][row])
 
 
 def tree_of(pieces: Sequence[np.ndarray]) -> LandmarkTree:

@@ -19,9 +19,12 @@ class FixedProjection(NamedTuple):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """For float32 rows. A row gives the same bits on every machine."""
+        return self.apply_padded(rows)[:, : self.length]
+
+    def apply_padded(self, rows: np.ndarray) -> np.ndarray:
         out = np.empty((len(rows), self.axes.shape[1]), np.float32)
         library.transform_rows(rows, *rows.shape, self.mean, self.axes, out.shape[1], out)
-        return out[:, : self.length]
+        return out
 
 
 @cache

@@ -10,6 +10,7 @@ GRAIN_ENTRIES = PLAIN_MAPS * (PLAIN_MAPS + 3) // 2 + sum(
 )
 GRAIN_SIGMAS = (0.8, 1.6)  # of the filters, in a rung's pixels
 CELL = 4  # pixels a side, over which a grain map is averaged
+TINT_LENGTH = 3  # the last entries of a tolerant signature, which tell the mean colour
 
 LANDMARK_SIGMA = 1.3
 PATCH_STEP = 1.3  # between the 16 x 16 samples around a landmark, in a rung's pixels

@@ -39,14 +39,14 @@ class Pyramid:
         self.side = int(bank.sides[0])
         self.planes = aligned(3 * self.side**2).reshape(3, self.side, self.side)
         self.bands = aligned(6 * len(bank.masks))
+        # The kernel's transform needs a power of two that fills its lanes.
+        self._compiled_rings = int((bank.sides >= LANES).sum()) * (self.side.bit_count() == 1)
 
     def fill(self, pixels: np.ndarray) -> "Pyramid":
         """Decompose uint8 RGB `pixels` of shape (side, side, 3)."""
-        bank, side = self.bank, self.side
+        bank, side, rings = self.bank, self.side, self._compiled_rings
         if pixels.shape != (side, side, 3):
             raise ValueError(f"expected pixels of shape {(side, side, 3)}, not {pixels.shape}")
-        # The kernel's transform needs a power of two that fills its lanes.
-        rings = int((bank.sides >= LANES).sum()) if side.bit_count() == 1 else 0
         shape = bank.sides, rings, bank.orientations
         library.decompose(pixels, *shape, bank.masks, bank.roots, self.planes, self.bands)
         if rings < len(bank.sides):

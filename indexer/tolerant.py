@@ -13,12 +13,10 @@ from steerdex.indexer.ladder import Ladder
 from steerdex.indexer.learned import fixed_projection
 from steerdex.indexer.local import GRAIN_ENTRIES
 from steerdex.indexer.maps import COLOUR_MAPS, LUMA_ENTRIES
-from steerdex.store.records import GRAIN_LENGTH, ZOOMS, Column, Columns, descriptors_of
+from steerdex.store.records import DESCRIPTOR_UNIT, Column, Columns
 
 LARGEST_ZOOM = 256  # the side of the first rung
-TINT_LENGTH = 3  # of the colour's entries. They count as much as the learned others together.
 
-_HALF = 127 / math.sqrt(2)
 _MEANS = slice(-COLOUR_MAPS, 3 - COLOUR_MAPS)  # of Y, Cb and Cr, in a descriptor
 _LEVELS = 16  # grey levels to a unit of those
 _BLACK = 8  # grey levels, below which a colour is mostly noise
@@ -34,28 +32,25 @@ def grain_of(ladder: Ladder) -> np.ndarray:
 
 def colour_of(descriptors: np.ndarray) -> np.ndarray:
     """The colour entries of rows of the descriptors' column."""
-    return np.ascontiguousarray(descriptors_of(descriptors)[:, LUMA_ENTRIES:])
+    return descriptors["descriptor"][:, LUMA_ENTRIES:] * np.float32(DESCRIPTOR_UNIT)
 
 
 def fill_tolerant(columns: Columns, row: int, ladder: Ladder) -> None:
-    """The row's descriptor must be there. A small picture repeats its last zoom."""
-    zooms = _at_length(127, fixed_projection("grain").apply(grain_of(ladder)))
-    columns[Column.ZOOMS]["grain"][row] = zooms.take(range(ZOOMS), axis=0, mode="clip")
+    """The row's descriptor must be there."""
+    grain = fixed_projection("grain").apply_padded(grain_of(ladder))
     colour = colour_of(columns[Column.DESCRIPTORS][row : row + 1])
-    signature = columns[Column.TOLERANT]["signature"][row]
-    signature[:GRAIN_LENGTH] = _at_length(127, zooms.sum(axis=0))
-    signature[GRAIN_LENGTH:-TINT_LENGTH] = _at_length(
-        _HALF, fixed_projection("colour").apply(colour)[0]
+    library.pack_tolerant(
+        grain,
+        *grain.shape,
+        fixed_projection("colour").apply_padded(colour),
+        _tint(*colour[0, _MEANS].tolist()),
+        columns[Column.ZOOMS]["grain"][row],
+        columns[Column.TOLERANT]["signature"][row],
     )
-    signature[-TINT_LENGTH:] = _at_length(_HALF, _tint(*colour[0, _MEANS].tolist()))
 
 
 def _tint(luma: float, blue: float, red: float) -> np.ndarray:
     """The mean colour as a direction, in which exposure has no part and a lamp's cast little."""
     rgb = luma + 1.402 * red, luma - 0.344136 * blue - 0.714136 * red, luma + 1.772 * blue
     r, g, b = (math.log(max(_LEVELS * it, 0) + _BLACK) for it in rgb)
-    return np.array([(r - b) / _WARMTH, (2 * g - r - b) / _GREENNESS, 1])
-
-
-def _at_length(length: float, vectors: np.ndarray) -> np.ndarray:
-    return np.rint(vectors * (length / np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))))
+    return np.array([(r - b) / _WARMTH, (2 * g - r - b) / _GREENNESS, 1], np.float32)

@@ -3,6 +3,7 @@
 `multiprocessing` would run the caller's main module again in each, or fork its threads' locks.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -110,6 +111,7 @@ def serve() -> NoReturn:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     keep_to_one_core()
+    gc.set_threshold(20_000)  # its imports make many objects, and its work little garbage
     answer = _GREETING
     while True:
         answers.write(answer)

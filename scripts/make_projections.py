@@ -17,8 +17,8 @@ from steerdex.indexer.features import fill_descriptor
 from steerdex.indexer.ladder import Ladder, rung_shapes
 from steerdex.indexer.landmarks import neighborhoods_of
 from steerdex.indexer.learned import FOLDER
-from steerdex.indexer.local import CODE_BITS, DIRECTIONS, POOLS
-from steerdex.indexer.tolerant import TINT_LENGTH, colour_of, grain_of
+from steerdex.indexer.local import CODE_BITS, DIRECTIONS, POOLS, TINT_LENGTH
+from steerdex.indexer.tolerant import colour_of, grain_of
 from steerdex.store.records import GRAIN_LENGTH, SIGNATURE_LENGTH, ZOOMS, Column, empty_columns
 from steerdex.store.settings import Settings
 

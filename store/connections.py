@@ -22,6 +22,7 @@ _PRAGMAS = (
     "synchronous=EXTRA",  # a commit is durable before the files that it replaces are deleted
     "fullfsync=ON",  # macOS otherwise leaves the data in the drive's cache
     "cache_spill=OFF",  # spilling would lock readers out until the transaction ends
+    "cache_size=-32768",  # KiB. Content hashes scatter a commit's rows over all the pages.
     "temp_store=MEMORY",
 )
 

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 
 from steerdex.indexer.features import features_of
 from steerdex.indexer.ladder import Ladder, rung_shapes
-from steerdex.indexer.landmarks import neighborhoods_of
+from steerdex.indexer.landmarks import find_landmarks, neighborhoods_of, pack_bits
 from steerdex.indexer.learned import fixed_projection
 from steerdex.indexer.tolerant import grain_of
 from steerdex.query.scene import Scene
@@ -85,6 +85,28 @@ def test_a_fixed_projection_is_a_matrix_product(name, count):
     rows = np.random.default_rng(0).normal(size=(count, len(mean))).astype(np.float32)
     expected = (rows.astype(float) - mean) @ axes[:, :length]
     np.testing.assert_allclose(projection.apply(rows), expected, atol=1e-5 * abs(expected).max())
+
+
+@pytest.mark.kernel("pack_tolerant", "pack_landmarks")
+@pytest.mark.parametrize("name", ["odd", "grey", "narrow"])
+def test_a_record_holds_its_grain_and_landmarks_rounded(name):
+    def at_length(vectors):
+        return 127 * vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+    record, ladder = features_of(PICTURES[name], Settings()), ladder_of(PICTURES[name])
+    [zooms], [signature] = record["zooms"]["grain"], record["tolerant"]["signature"]
+    grain = at_length(fixed_projection("grain").apply(grain_of(ladder)))
+    assert zooms == pytest.approx(grain.take(range(4), axis=0, mode="clip"), abs=0.501)
+    assert signature[:112] == pytest.approx(at_length(zooms[: len(grain)].sum(axis=0)), abs=0.501)
+    lengths = [np.linalg.norm(it) for it in np.split(signature[112:], [13])]
+    assert lengths == pytest.approx([127 / 2**0.5] * 2, abs=2)
+
+    places, coordinates = find_landmarks(ladder, [112, 70, 42][: len(ladder.shapes)])
+    [stored], count = record["landmarks"], len(places)
+    assert stored["codes"][:count].tolist() == pack_bits(coordinates > 0).tolist()
+    expected = np.c_[np.floor(256 * places[:, :3]), np.rint(16 * np.log2(places[:, 3]))]
+    assert stored["places"][:count].tolist() == expected.tolist()
+    assert not stored["places"][count:].any()
 
 
 def test_mirrored_probes_are_the_probes_of_the_mirror_image():

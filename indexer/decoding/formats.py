@@ -1,8 +1,10 @@
 """The formats of pictures, and how each is known by its first bytes."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from pkgutil import resolve_name
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from steerdex.indexer.decoding.header import Header
 from steerdex.indexer.decoding.holdings import Holdings
@@ -22,7 +24,7 @@ class Format(NamedTuple):
 
     def read(self, data: bytes, shortest_side: int | None) -> Header:
         self.check_is_read()
-        return resolve_name(f"{__package__}.{self.reader}")(data, shortest_side)
+        return _function(self.reader)(data, shortest_side)
 
     def check_is_read(self) -> None:
         if not self.reader:
@@ -30,7 +32,12 @@ class Format(NamedTuple):
 
     def holdings(self, data: bytes) -> Holdings | None:
         """None where the reader has nothing to tell."""
-        return resolve_name(f"{__package__}.{self.teller}")(data) if self.teller else None
+        return _function(self.teller)(data) if self.teller else None
+
+
+@cache
+def _function(name: str) -> Callable[..., Any]:
+    return resolve_name(f"{__package__}.{name}")
 
 
 NETPBM_GAP = rb"(?:\s|#[^\r\n]*+)++"
