@@ -30,12 +30,18 @@ def spellings(given: PathLike) -> tuple[bytes, bytes, bytes]:
     return beside if os.path.isfile(plain) else as_listed(os.path.realpath(plain)), beside, plain
 
 
-def as_listed(path: bytes) -> bytes:
-    """An absolute path as its folders list it, for file systems that ignore case or normal form."""
-    parent, name = os.path.split(path)
+def as_listed(path: bytes, known: dict[bytes, bytes] | None = None) -> bytes:
+    """An absolute path as its folders list it, for file systems that ignore case or normal form.
+
+    Paths that are spelled at one time may share a dict, in which their folders are `known`.
+    """
+    folder, name = os.path.split(path)
     if not name:
         return path
-    parent, text = as_listed(parent), os.fsdecode(name)
+    known = {} if known is None else known
+    if folder not in known:
+        known[folder] = as_listed(folder, known)
+    parent, text = known[folder], os.fsdecode(name)
     others = {text.swapcase(), *(unicodedata.normalize(it, text) for it in _FORMS)} - {text}
     if any(os.path.lexists(os.path.join(os.fsdecode(parent), it)) for it in others):
         with suppress(OSError):

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -322,6 +323,7 @@ def _number(value: int | bytes) -> int:
     return int.from_bytes(value, "little") if isinstance(value, bytes) else int(value)
 
 
+@lru_cache(maxsize=1024, typed=True)  # each added file is a root, and every command reads them all
 def root_of(
     number: int,
     path: bytes,

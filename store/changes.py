@@ -30,6 +30,7 @@ from steerdex.store.roots import Root
 from steerdex.store.rows import FileRow
 from steerdex.store.schema import files, filtered, records, roots, segments, state, superseded
 from steerdex.store.segments import Records
+from steerdex.store.tracking import temporary_names
 
 # Two things hold at every commit: a record is live while a file needs it, and a file that lacks a
 # record has no stamp, so the next scan reads it. Triggers note each content that either may have
@@ -80,11 +81,12 @@ class Changes:
         self._driver = driver_of(connection)
         self._changes_before = self._driver.total_changes
         self.catalog = Catalog(folder, self._driver)
-        define = connection.exec_driver_sql
-        define("CREATE TEMP TABLE IF NOT EXISTS touched (content BLOB)")
-        define("CREATE TEMP TABLE IF NOT EXISTS replaced (segment_id INTEGER PRIMARY KEY)")
-        for name, (event, action) in _TRIGGERS.items():
-            define(f"CREATE TEMP TRIGGER IF NOT EXISTS {name} AFTER {event} BEGIN {action}; END")
+        if _TOUCHED.name not in temporary_names(connection):
+            define = connection.exec_driver_sql
+            define("CREATE TEMP TABLE touched (content BLOB)")
+            define("CREATE TEMP TABLE replaced (segment_id INTEGER PRIMARY KEY)")
+            for name, (event, action) in _TRIGGERS.items():
+                define(f"CREATE TEMP TRIGGER {name} AFTER {event} BEGIN {action}; END")
 
     def finish(self) -> bool:
         """Returns whether anything was changed."""

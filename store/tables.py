@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from xxhash import xxh3_64_digest
@@ -45,10 +46,7 @@ class Tables(Database):
             refuse_newer(self.folder, version := row["format_version"])
             if version == 1 and "checksums" not in row:
                 return row, {}
-            checksums = json.loads(row["checksums"])
-            if row["checksums"] != checksums_text(row, checksums):
-                raise ValueError(f"the table {STATE} does not match its checksum")
-            return row, checksums
+            return row, dict(_verified_checksums(**row))
 
     def checksums(self) -> dict[str, int]:
         return self._verified_state()[1]
@@ -100,3 +98,11 @@ class Tables(Database):
             finally:
                 self._connection.rollback()
                 self._all(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+
+
+@lru_cache(maxsize=8, typed=True)  # a command reads the same state many times
+def _verified_checksums(**state: Any) -> dict[str, int]:
+    checksums = json.loads(state["checksums"])
+    if state["checksums"] != checksums_text(state, checksums):
+        raise ValueError(f"the table {STATE} does not match its checksum")
+    return checksums

@@ -24,15 +24,18 @@ class Tracker:
         self._catalog = catalog
         self._checksums = catalog.checksums()
         self._widths: dict[str, int] = {}
+        known = temporary_names(connection)
         for table in catalog.tables():
             if table != STATE:
-                self._watch(table, catalog.columns(table))
+                self._widths[table] = len(columns := catalog.columns(table))
+                if f"changed_{table}" not in known:
+                    self._watch(table, columns)
 
     def _watch(self, table: str, columns: list[str]) -> None:
         """A row of `changed_TABLE` says which of the two rows there are, and then holds both."""
-        self._widths[table], run = len(columns), self._connection.exec_driver_sql
+        run = self._connection.exec_driver_sql
         both = ", ".join(f"{side}_{name}" for side in ("old", "new") for name in columns)
-        run(f"CREATE TEMP TABLE IF NOT EXISTS changed_{table} (has_old, has_new, {both})")
+        run(f"CREATE TEMP TABLE changed_{table} (has_old, has_new, {both})")
         for event, sides in _EVENTS.items():
             flags = [f"{side in sides:d}" for side in ("old", "new")]
             values = [
@@ -41,7 +44,7 @@ class Tracker:
                 for name in columns
             ]
             run(
-                f"CREATE TEMP TRIGGER IF NOT EXISTS {table}_{event} AFTER {event} ON {table} BEGIN "
+                f"CREATE TEMP TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN "
                 f"INSERT INTO changed_{table} VALUES ({', '.join(flags + values)}); END"
             )
 
@@ -68,6 +71,11 @@ class Tracker:
             change = (checksum_of([new]) if new else 0) - (checksum_of([old]) if old else 0)
             sums[table] = (sums[table] + change) % MODULUS
         stamp_state(self._connection, self._catalog, sums, self._catalog.state_row()["serial"] + 1)
+
+
+def temporary_names(connection: Connection) -> set[str]:
+    """The tables and triggers that earlier transactions made, unless they were rolled back."""
+    return set(connection.exec_driver_sql("SELECT name FROM temp.sqlite_master").scalars())
 
 
 def stamp_state(

@@ -79,7 +79,7 @@ def test_roots_that_were_stored_in_two_spellings_become_one(lenient, monkeypatch
     index = indexed("Pictures")
     with monkeypatch.context() as patch:
         for module in (paths, registration):
-            patch.setattr(module, "as_listed", lambda path: path)
+            patch.setattr(module, "as_listed", lambda path, *_: path)
         os.rename("Pictures", "pictures")
         index.add("pictures")
         os.rename("pictures", "Pictures")

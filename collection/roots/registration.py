@@ -52,8 +52,9 @@ def _is_on_foreign_drive(roots: RootTable, part: Scope) -> bool:
 
 def respell_roots(roots: RootTable) -> None:
     """Spell each root as its folders list it. Two that are one folder become one root."""
+    folders: dict[bytes, bytes] = {}
     for root in roots:
-        path = as_listed(root.path)
+        path = as_listed(root.path, folders)
         if os.path.normcase(path) != os.path.normcase(root.path):
             owner = roots.owner(path)
             if not owner or owner.inner:
