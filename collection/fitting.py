@@ -17,7 +17,7 @@ from steerdex.store.writer import Writer
 
 SAMPLE_SIZE = 4096  # the lowest content hashes: the same sample in whatever order they came
 _STALE_SHARE = 1 / 16  # of the sample, changed since the last fit
-# A fit takes as long as describing a thousand pictures, so a small sample must change by half, kept
+# A fit takes as long as describing about 300 pictures, so a small sample must change by half, kept
 # within these numbers. Fewer pictures than the first say little beside the generated ones.
 FEWEST_CHANGES = (8, 32)
 _POLLED = 768  # of the sample, which are enough to tell that share
