@@ -150,7 +150,7 @@ def test_an_opaque_webp_animation_has_a_black_canvas_around_a_small_first_frame(
     frame[10:30, 20:40] = 255
     data = bytearray(saved(frame, "WEBP", save_all=True, append_images=[Image.fromarray(scene())]))
     data[20] &= ~0x10  # The flag for alpha.
-    assert distance(bytes(data), frame[..., :3]) < 1
+    assert distance(bytes(data), frame[..., :3]) == 0
 
 
 def test_a_tiff_preview_page_is_passed_over():
